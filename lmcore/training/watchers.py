@@ -51,9 +51,10 @@ def _progress_bar() -> Iterator[Watcher]:
     with tqdm(total=1.0, bar_format="Training {percentage:3.0f}%|{bar}| {desc}") as bar:
 
         def show(history: list[Row]) -> None:
-            bar.n = history[-1]["step"] / history[-1]["steps"] if history else 0
-            # In a log file every redraw stays, so there it is redrawn only at evaluations.
-            redraw = sys.stderr.isatty() or (bool(history) and "heldout_loss" in history[-1])
+            done = history[-1]["step"] / history[-1]["steps"] if history else 0
+            # In a log file every redraw stays, so there it is redrawn only at each tenth.
+            redraw = sys.stderr.isatty() or int(10 * done) > int(10 * bar.n)
+            bar.n = done
             bar.set_description_str(status_line(history), refresh=redraw)
 
         yield show
