@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,8 +7,10 @@ import transformers as hf
 
 import lmcore
 from lmcore import Dataset, Item
+from lmcore.tasks import likelihood
 from lmcore.tasks.catalogue import BENCHMARKS
-from lmcore.tasks.zero_shot import log_probabilities, zero_shot
+from lmcore.tasks.likelihood import log_probabilities
+from lmcore.tasks.zero_shot import zero_shot
 from tests.support import GPT2, released, scrambled
 from tests.tasks.examples import checkpoint, made_up
 
@@ -24,6 +28,23 @@ def test_log_probabilities_are_transformers(corpora, tmp_path):
         ids = torch.tensor(ours.tokenizer.encode(given + scored).ids[-49:])
         each = theirs(ids[None, :-1]).logits[0].log_softmax(1)[np.arange(len(ids) - 1), ids[1:]]
         assert total == pytest.approx(each[-count:].sum().item(), abs=1e-4)
+
+
+@pytest.mark.parametrize("lstm_units", [0, 16])
+def test_reading_a_shared_start_once_changes_no_score(lstm_units, corpora, monkeypatch):
+    ours = checkpoint(corpora, "gpt")
+    model = lmcore.build_model(replace(ours.model.config, lstm_units=lstm_units))
+    ours = replace(ours, model=scrambled(model))
+    starts = ["we the people of the union", "a", "it is the duty of the state", "to be " * 40]
+    endings = [" must act now and for all", " a", "", " shall not"]
+    asked = [(start, ending) for ending in endings for start in starts] + [("one of a kind", " is")]
+    plain = log_probabilities(ours, asked)[0]
+
+    shared, once = [], likelihood._after_one_start
+    monkeypatch.setattr(likelihood, "WORTH_SHARING", 3)
+    monkeypatch.setattr(likelihood, "_after_one_start", lambda *a: shared.append(a) or once(*a))
+    assert log_probabilities(ours, asked)[0] == pytest.approx(plain, abs=1e-4)
+    assert [len(rows) for _, _, rows in shared][:2] == [4, 4]
 
 
 @pytest.mark.hub

@@ -1,0 +1,91 @@
+"""How likely a GPT finds one text after another."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from lmcore.checkpoint import Checkpoint
+from lmcore.models.architectures import LanguageModel, evaluating
+from lmcore.models.speedups import KeyValueCache
+from lmcore.tasks.prediction import similar_lengths
+
+Continuation = tuple[str, str]  # What is given, and the text after it that is scored.
+WORTH_SHARING = 64  # Tokens. A shorter start is read again more quickly, as part of a batch.
+
+
+def log_probabilities(
+    checkpoint: Checkpoint, continuations: Sequence[Continuation], progress: bool = False
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each: its total log-probability, its number of tokens, and whether the start was cut."""
+    model, tokenizer = checkpoint.model, checkpoint.tokenizer
+    limit = model.config.max_length
+
+    def ids(text: str) -> list[int]:
+        return tokenizer.encode(text, special_tokens=False, literal=True).ids
+
+    # A first token needs something to follow, and GPT-1 has no marker for the start of a text.
+    opening = ids(".") if tokenizer.end_of_text_id is None else [tokenizer.end_of_text_id]
+    given = {text: ids(text) or opening for text in {text for text, _ in continuations}}
+    pairs = [(given[text], ids(scored) or opening) for text, scored in continuations]
+    rows = [(before + after)[-limit - 1 :] for before, after in pairs]
+    counts = [min(len(after), limit) for _, after in pairs]
+
+    by_start = defaultdict(list)
+    for number, (row, count) in enumerate(zip(rows, counts, strict=True)):
+        by_start[tuple(row[:-count])].append(number)
+    shared = {s: group for s, group in by_start.items() if len(s) >= WORTH_SHARING and group[1:]}
+    others = sorted(n for start, group in by_start.items() if start not in shared for n in group)
+
+    totals = np.zeros(len(rows))
+    bar = tqdm(total=len(rows), desc="Scoring", disable=not progress, delay=2, leave=False)
+    with evaluating(model), bar:
+        for start, numbers in shared.items():
+            totals[numbers] = _after_one_start(model, start, [rows[n] for n in numbers])
+            bar.update(len(numbers))
+        for batch in similar_lengths([len(rows[n]) for n in others], model.output_weight.device):
+            numbers = [others[n] for n in batch]
+            totals[numbers] = _in_a_batch(model, [(rows[n], counts[n]) for n in numbers])
+            bar.update(len(numbers))
+    return totals, np.array(counts), np.array([len(a) + len(b) > limit + 1 for a, b in pairs])
+
+
+def _in_a_batch(model: LanguageModel, asked: list[tuple[list[int], int]]) -> list[float]:
+    """Each row comes with the number of tokens at its end that are scored."""
+    device = model.output_weight.device
+    tensors = [torch.tensor(row, device=device) for row, _ in asked]
+    grid = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True)
+    lengths = torch.tensor([[len(row) - 1, count] for row, count in asked], device=device)
+    left = lengths[:, :1] - torch.arange(grid.shape[1] - 1, device=device)
+    scored = (left > 0) & (left <= lengths[:, 1:])
+    each = _scores(
+        model, model.transformer(grid[:, :-1], left > 0, only=scored), grid[:, 1:][scored]
+    )
+    return [float(part.sum()) for part in each.split([count for _, count in asked])]
+
+
+def _after_one_start(
+    model: LanguageModel, start: Sequence[int], rows: list[list[int]]
+) -> list[float]:
+    """Reads a long start, such as a passage and its question, once for all of its endings."""
+    device = model.output_weight.device
+
+    def read(ids: Tensor, cache: KeyValueCache) -> Tensor:
+        hidden: Tensor = model.transformer(ids[None], torch.ones_like(ids[None]), cache=cache)
+        return hidden[0]
+
+    cache = KeyValueCache(max(map(len, rows)))
+    read(torch.tensor(start[:-1], device=device), cache)
+    endings = [torch.tensor(row[len(start) - 1 :], device=device) for row in rows]
+    # A shallow copy goes on from the start's end, and writes over the ending before it.
+    hidden = [read(ending[:-1], copy.copy(cache)) for ending in endings]
+    each = _scores(model, torch.cat(hidden), torch.cat([ending[1:] for ending in endings]))
+    return [float(part.sum()) for part in each.split(list(map(len, hidden)))]
+
+
+def _scores(model: LanguageModel, hidden: Tensor, targets: Tensor) -> Tensor:
+    return model.token_logits(hidden).float().log_softmax(dim=1).gather(1, targets[:, None])
