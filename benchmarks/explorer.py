@@ -67,7 +67,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 page.locator(".figure").first.wait_for()
                 starts.append(time.perf_counter() - started)
             page.context.close()
-        print(f"From the command to the first figure: {statistics.median(starts):.1f} s\n")
+        print(f"From the command to the first figure: {statistics.median(starts):.1f} s", end=" ")
+        print(f"(slowest {max(starts):.1f} s)\n")
 
         print_row(["Page", "Control", "Median ms", "Slowest ms"], header=True)
         with running_explorer() as (url, _pid):

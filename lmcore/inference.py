@@ -131,7 +131,7 @@ def _next_logits(
     model: LanguageModel, ids: list[int], cache: KeyValueCache | None = None
 ) -> Tensor:
     row = torch.tensor([ids], device=model.output_weight.device)
-    with evaluating(model):
+    with evaluating(model), torch.inference_mode():  # A small model's time goes on bookkeeping.
         hidden = model.transformer(row, torch.ones_like(row), cache=cache)
         return model.token_logits(hidden[0, -1])
 

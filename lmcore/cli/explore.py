@@ -83,6 +83,7 @@ def add_commands(commands: Commands) -> None:
 def explore(options: argparse.Namespace) -> None:
     """Runs until it is interrupted."""
     from lmcore.explorer import catalogue
+    from lmcore.explorer.quick_start import import_bootstrap
     from lmcore.explorer.settings import Settings
 
     if find_spec("streamlit") is None:
@@ -96,7 +97,7 @@ def explore(options: argparse.Namespace) -> None:
         os.environ.setdefault("OMP_NUM_THREADS", "1")
     for name in options.model:
         catalogue.add(name)
-    from streamlit.web import bootstrap
+    bootstrap = import_bootstrap()
 
     warnings.simplefilter("ignore", LmcoreWarning)  # The pages say these things in place.
     settings = SETTINGS | {"server.address": options.address, "server.port": options.port}

@@ -100,7 +100,10 @@ def checkpoint(name: str, variable: str = "checkpoint") -> Variable:
 
 def model_adder() -> None:
     """Its text is never in the address, so a link can't make the explorer open anything."""
-    with st.expander("Add a model", icon=":material/add:"), st.form("add", border=False):
+    drawer = st.expander("Add a model", key="adding", icon=":material/add:", on_change="rerun")
+    if not drawer.open:  # The form's scripts would queue ahead of the first figure's.
+        return
+    with drawer, st.form("add", border=False):
         name = st.text_input("A checkpoint folder or a Hugging Face id", max_chars=1000).strip()
         if st.form_submit_button("Add") and name:
             with polite_errors(), st.spinner("Opening it"):

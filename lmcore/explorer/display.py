@@ -40,8 +40,7 @@ def show(figure: Call, key: str, fresh: bool = False) -> None:
     fresh: the same call may give another figure, because it reads files that change.
     """
     with polite_errors():
-        program = source(figure)
-        result = evaluate(figure) if fresh else _latest(figure, program, key)
+        result = evaluate(figure) if fresh else latest(figure, key)
         if isinstance(result, Widget):
             _component(result.name)(key=f"{key} figure", data={"json": json.dumps(result.payload)})
         elif isinstance(result, str):
@@ -49,27 +48,34 @@ def show(figure: Call, key: str, fresh: bool = False) -> None:
         else:
             config = {"displayModeBar": False}
             st.plotly_chart(result, key=f"{key} figure", config=config, alt=describe(result))
-        with st.expander("The Python for this", icon=":material/code:", type="compact"):
-            st.code(program, wrap_lines=True)
+        _offer_python(figure, key)
 
 
-def _latest(figure: Call, program: str, key: str) -> Any:
+def _offer_python(figure: Call, key: str) -> None:
+    """Sent only when it is open, or every figure would wait for 1.5 MB of syntax highlighter."""
+    label, icon = "The Python for this", ":material/code:"
+    drawer = st.expander(label, key=f"{key} python", icon=icon, type="compact", on_change="rerun")
+    if drawer.open:
+        drawer.code(source(figure), wrap_lines=True)
+
+
+def latest(figure: Call, key: str) -> Any:
     """A click reruns the whole page, but most figures have not changed.
 
     Each visitor's own session keeps one result for each place, so no text is shared.
     """
-    drawn = st.session_state.setdefault("_drawn", {})
+    drawn, program = st.session_state.setdefault("_drawn", {}), source(figure)
     if key not in drawn or drawn[key][0] != program:
         drawn[key] = program, evaluate(figure)
     return drawn[key][1]
 
 
 @contextmanager
-def polite_errors(about: str = "") -> Iterator[None]:
+def polite_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        tell(f"{about}: {error}" if about else str(error))
+        tell(str(error))
 
 
 def tell(message: str) -> None:

@@ -29,6 +29,23 @@ def healthy(app):
     return app
 
 
+def drawers(app, label="The Python for this"):
+    """The keys of the expanders with this label. Each figure has one for its Python."""
+    blocks = [*app.expander, *app.status]  # AppTest takes one with an icon for a status box.
+    return [block.proto.id.split("-", 2)[2] for block in blocks if block.label == label]
+
+
+def with_drawers_open(app, label="The Python for this"):
+    """For the next run, as if each had been clicked."""
+    for key in drawers(app, label):
+        app.session_state[key] = True
+    return app
+
+
+def snippets(app):
+    return [block.value for block in healthy(with_drawers_open(app).run()).code]
+
+
 def widgets(app):
     """The data of each JavaScript figure on the page."""
     return [json.loads(json.loads(node.proto.json)["json"]) for node in app.get("bidi_component")]

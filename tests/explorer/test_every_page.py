@@ -7,12 +7,15 @@ from lmcore import figures
 from lmcore.explorer.menu import PAGES
 from tests.explorer.support import (
     charts,
+    drawers,
     each_view,
     healthy,
     markup,
     open_page,
     plain_text,
+    snippets,
     widgets,
+    with_drawers_open,
 )
 from tests.figures.support import AWKWARD_TEXTS, NO_TEXT
 
@@ -46,7 +49,7 @@ def run_snippet(source):
 
 
 def assert_snippets_make_the_figures(app):
-    results = [run_snippet(block.value) for block in app.code]
+    results = [run_snippet(snippet) for snippet in snippets(app)]
     payloads = [result.payload for result in results if isinstance(result, figures.Widget)]
     plotted = [figures.describe(result) for result in results if hasattr(result, "layout")]
     assert json.loads(json.dumps(payloads)) == widgets(app)
@@ -58,7 +61,7 @@ def assert_snippets_make_the_figures(app):
 def test_it_opens_on_an_example_with_python_that_makes_the_same_figures(name):
     for app in each_view(name):
         assert "What to notice" in markup(app)
-        assert app.code
+        assert drawers(app) and not app.code
         assert bool(boxes(app)) == (name in WITH_TEXT)
         assert_snippets_make_the_figures(app)
 
@@ -76,15 +79,15 @@ def test_no_text_gets_a_request_for_some(name):
 @pytest.mark.parametrize("name", WITH_TEXT)
 def test_awkward_text_is_shown_and_never_as_markup(name, kind):
     for app in views_of_text(name):
-        before = [block.value for block in app.code]
+        before = widgets(app), charts(app)
         for box in boxes(app):
             box.set_value(AWKWARD_TEXTS[kind])
-        healthy(app.run())
+        healthy(with_drawers_open(app).run())
         assert "injected" not in markup(app)
         if is_open(app, VIEWS_OF_TARGETS) and kind in UNKNOWN_TO_BERT:
             assert "knows none of the text" in plain_text(app)
             continue
-        assert [block.value for block in app.code] not in ([], before)
+        assert app.code and (widgets(app), charts(app)) != before
         if kind == "chinese":
             assert "早" in json.dumps(widgets(app), ensure_ascii=False) + plain_text(app)
 
@@ -104,7 +107,7 @@ def test_every_slider_works_at_both_ends(name):
             if is_open(app, VIEWS_OF_TARGETS) and end == "min":
                 assert "Raise the rate" in plain_text(app)
             else:
-                assert app.code
+                assert drawers(app)
 
 
 @pytest.mark.parametrize("value", ["<b>injected</b>", "-1", "1e999", "nan", "7.5", "../..", ""])
@@ -118,7 +121,7 @@ def test_a_tampered_address_falls_back_to_something_that_works(name, value):
             view = next(tab.label for tab in app.tabs if tab.children) if tried else value
             tried.append(address)
             tampered = open_page(name, view=view, **address)
-            assert tampered.code
+            assert drawers(tampered)
             assert "injected" not in markup(tampered)
 
 

@@ -13,7 +13,7 @@ from websockets.sync.client import connect
 from lmcore import figures
 from lmcore.explorer import calls, catalogue, settings
 from tests.browser import running_explorer
-from tests.explorer.support import markup, open_page
+from tests.explorer.support import drawers, markup, open_page, snippets
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
 VISITORS = 20
@@ -28,7 +28,7 @@ def hosted(monkeypatch):
 def test_visitors_can_not_name_models_download_or_train(hosted):
     app = open_page("predict", bert="google-bert/bert-base-uncased", tuned="dslim/bert-base-NER")
     assert [menu.options for menu in app.selectbox] == [[f"course-{m.key}"] for m in app.selectbox]
-    assert not app.button and not app.sidebar.text_input
+    assert not app.button and not drawers(app, "Add a model")
     app = open_page("learning")
     assert not app.button and not app.get("file_uploader")
     assert "Train on your own text" not in markup(app)
@@ -36,7 +36,7 @@ def test_visitors_can_not_name_models_download_or_train(hosted):
 
 def test_visitors_do_not_see_the_hosts_own_runs(hosted, monkeypatch):
     monkeypatch.setattr("lmcore.experiments.saved", lambda name: pytest.fail("read"))
-    assert "saved" not in open_page("experiments").code[0].value
+    assert "saved" not in snippets(open_page("experiments"))[0]
 
 
 def test_what_visitors_share_is_bounded():

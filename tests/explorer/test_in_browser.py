@@ -148,6 +148,25 @@ def test_predict(visit):
     assert page.evaluate("window.injected") is None
 
 
+def test_the_python_for_a_figure_stays_open_and_follows_its_controls(visit):
+    page = visit("predict")
+    expect(page.get_by_text("The Python for this")).to_have_count(2)
+    page.get_by_text("The Python for this").last.click()
+    expect(page.get_by_test_id("stCode")).to_contain_text("seed=0")
+    page.get_by_role("slider", name="Seed").press("ArrowRight")
+    expect(page.get_by_test_id("stCode")).to_contain_text("seed=1")
+    expect(page).to_have_url(re.compile("seed=1"))
+
+
+def test_a_model_can_be_added_from_the_menu(visit, tmp_path):
+    lmcore.load("course-bert").save(tmp_path)
+    page = visit()
+    page.get_by_text("Add a model").click()
+    type_into(page, "A checkpoint folder or a Hugging Face id", str(tmp_path))
+    button(page, "Add").click()
+    expect(page.get_by_text("It is in the model menus.")).to_be_visible()
+
+
 def test_learning(visit):
     page = visit("learning")
     page.get_by_role("slider", name="Moment of training").press("Home")

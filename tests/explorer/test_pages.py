@@ -3,7 +3,7 @@ import pytest
 import lmcore
 from lmcore.explorer import calls, downloads
 from lmcore.explorer.controls import MAX_CHARACTERS
-from tests.explorer.support import healthy, markup, open_page, widgets
+from tests.explorer.support import healthy, markup, open_page, snippets, widgets
 
 # `lmcore explore` hides these too: the pages say the same things in place.
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
@@ -86,15 +86,15 @@ def test_a_download_states_its_size_and_the_model_is_then_used(monkeypatch, fetc
     monkeypatch.setitem(calls._SHARED, "lmcore.load", lambda name: lmcore.load("course-bert"))
     app = open_page("inside", model=RELEASED)
     assert app.main.button[0].label == "Download (about 440 MB)"
-    assert RELEASED not in app.code[0].value
-    healthy(app.main.button[0].click().run())
+    assert RELEASED not in snippets(app)[0]
+    app.main.button[0].click()
+    assert RELEASED in snippets(app)[0]
     assert fetched == [RELEASED]
-    assert RELEASED in app.code[0].value
 
 
 def test_whole_words_and_the_procedure_reach_the_masks():
     app = open_page("masking", whole_word="true", procedure="Hugging Face")
-    assert "whole_word=True" in app.code[0].value
+    assert "whole_word=True" in snippets(app)[0]
     assert len({len(roll) for roll in widgets(app)[0]["rolls"]}) > 5
 
 

@@ -6,7 +6,7 @@ import pytest
 import lmcore
 from lmcore.explorer import catalogue
 from lmcore.explorer.training import Training, read_uploads
-from tests.explorer.support import healthy, open_page, plain_text, widgets
+from tests.explorer.support import healthy, open_page, plain_text, widgets, with_drawers_open
 from tests.support import CHINESE
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
@@ -56,8 +56,9 @@ def test_a_text_that_is_too_short_is_a_message():
 
 
 def add_model(app, name):
-    app.sidebar.text_input[0].set_value(str(name))
-    return healthy(app.sidebar.button[0].click().run())
+    with_drawers_open(app, "Add a model").run().sidebar.text_input[0].set_value(str(name))
+    app.sidebar.button[0].click()
+    return healthy(with_drawers_open(app, "Add a model").run())
 
 
 def test_a_fine_tuned_folder_can_be_added_and_asked(tmp_path):

@@ -4,9 +4,10 @@ import re
 
 import streamlit as st
 
+from lmcore.errors import InputError
 from lmcore.explorer import catalogue, controls, settings
-from lmcore.explorer.calls import Variable, call, evaluate
-from lmcore.explorer.display import heading, polite_errors, section, show, tell, what_to_notice
+from lmcore.explorer.calls import Call, Variable, call, evaluate
+from lmcore.explorer.display import heading, latest, section, show, tell, what_to_notice
 from lmcore.explorer.downloads import offer_download
 from lmcore.models.config import FAMILIES
 
@@ -33,38 +34,60 @@ elif len(pieces) > MAX_BLANKS + 1:
     st.caption(f"The text is cut after its first {MAX_BLANKS} blanks.")
 blanked = Variable("text", "[MASK]".join(pieces[: MAX_BLANKS + 1]))
 
-results = {}
+
+def show_guesses(guesses: dict[str, Call]) -> None:
+    def figure() -> Call:
+        return call("figures.predictions", Variable("results", guesses))
+
+    try:
+        latest(figure(), "blanks")
+    except InputError:  # One model may be unable to read what the others can.
+        for name in list(guesses):
+            try:
+                evaluate(guesses[name])
+            except InputError as error:
+                tell(f"{name}: {error}")
+                del guesses[name]
+    if guesses:
+        show(figure(), "blanks")
+
+
 if text.value.strip():
-    for family, name in names.items():
-        guesses = call("lmcore.fill_mask", controls.checkpoint(name, family), blanked, top_k=8)
-        with polite_errors(about=name):  # One model may be unable to read what the others can.
-            evaluate(guesses)
-            results[name] = guesses
+    show_guesses(
+        {
+            name: call("lmcore.fill_mask", controls.checkpoint(name, family), blanked, top_k=8)
+            for family, name in names.items()
+        }
+    )
 else:
     tell("There is no text to show. Type a few words.")
-if results:
-    show(call("figures.predictions", Variable("results", results)), "blanks")
 
 section(
     "Let the GPT write",
     "It draws a token, appends it and goes again. At temperature 0 it always takes the likeliest, "
     "and tends to loop. A higher one flattens the odds, and top-k cuts off their long tail.",
 )
-prompt = controls.text_box("Beginning", "It was late in the evening when", "prompt")
-columns = st.columns(4)
-with columns[0]:
-    temperature = st.slider(
-        "Temperature", 0.0, 2.0, 0.8, 0.1, key="temperature", bind="query-params"
-    )
-with columns[1]:
-    top_k = controls.number("Top-k (0 for all)", "top_k", 0, 200, 40)
-with columns[2]:
-    tokens = controls.number("Tokens to write", "tokens", 10, 120, 50, 10)
-with columns[3]:
-    seed = controls.number("Seed", "seed", 0, 50, 0)
-gpt = controls.checkpoint(names["gpt"], "gpt")
-sampling: dict[str, float] = {"temperature": temperature, "top_k": top_k, "seed": seed}
-show(call("lmcore.generate", gpt, prompt, tokens, **sampling), "writing")
+
+
+@st.fragment  # Its controls rerun this part alone.
+def let_it_write(gpt: Variable) -> None:
+    prompt = controls.text_box("Beginning", "It was late in the evening when", "prompt")
+    columns = st.columns(4)
+    with columns[0]:
+        temperature = st.slider(
+            "Temperature", 0.0, 2.0, 0.8, 0.1, key="temperature", bind="query-params"
+        )
+    with columns[1]:
+        top_k = controls.number("Top-k (0 for all)", "top_k", 0, 200, 40)
+    with columns[2]:
+        tokens = controls.number("Tokens to write", "tokens", 10, 120, 50, 10)
+    with columns[3]:
+        seed = controls.number("Seed", "seed", 0, 50, 0)
+    sampling: dict[str, float] = {"temperature": temperature, "top_k": top_k, "seed": seed}
+    show(call("lmcore.generate", gpt, prompt, tokens, **sampling), "writing")
+
+
+let_it_write(controls.checkpoint(names["gpt"], "gpt"))
 
 section(
     "A fine-tuned model",
