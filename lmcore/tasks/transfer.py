@@ -78,6 +78,9 @@ def attach_head(body: Body, task: Task, dropout: float, layers: int | None = Non
             if name in body.weights and _depth(name, blocks) <= layers:
                 old = body.weights[name]
                 weight[: len(old)] = old  # The rows of GPT's new tokens stay random.
+                if config.pre_norm:
+                    # GPT-2's logits are all far below 0, so rows near 0 would outscore every word.
+                    weight[len(old) :] += old.mean(dim=0).to(weight.device)
     return FineTuned(model, tokenizer, task, config.max_length)
 
 

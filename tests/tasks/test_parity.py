@@ -11,7 +11,7 @@ import transformers as hf
 import lmcore
 from lmcore.tasks.losses import TaskBatch, run_batch, summed_task_losses
 from lmcore.tasks.transfer import NOTHING, Body, attach_head
-from tests.support import assert_agree, released, scrambled
+from tests.support import GPT2, assert_agree, released, scrambled
 from tests.tasks.examples import checkpoint, made_up, untrained
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
@@ -115,6 +115,20 @@ def test_only_the_first_k_layers_are_transferred(layers, corpora):
     parts = [(a.embeddings.token, *(b.attention.output for b in a.blocks)) for a in (old, new)]
     same = [torch.equal(a.weight, b.weight[:600]) for a, b in zip(*parts, strict=True)]
     assert same == [depth <= layers for depth in range(3)]
+
+
+@pytest.mark.hub
+def test_the_new_tokens_leave_gpt2s_language_model_as_it_was():
+    folder = released(GPT2)
+    torch.manual_seed(0)
+    source = Body.of(folder)
+    body = attach_head(source, made_up("classes").task, dropout=0).model.transformer
+    ids = torch.tensor([source.tokenizer.encode("A man is playing the guitar by the river.").ids])
+    with torch.no_grad():
+        logits = F.linear(body(ids)[0, :-1], body.embeddings.token.weight)
+        wanted = hf.GPT2LMHeadModel.from_pretrained(folder)(ids, labels=ids).loss.item()
+    assert logits.shape[1] == 50_257 + 3
+    assert F.cross_entropy(logits, ids[0, 1:]).item() == pytest.approx(wanted, abs=0.01)
 
 
 @pytest.mark.hub
