@@ -11,6 +11,7 @@ import torch
 from lmcore.errors import InputError, require_choice, warn
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+CACHED_KERNELS = 64  # Enough for the shapes in one micro-batch. PyTorch's default is 1,024.
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,8 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
         precision = native
     elif precision not in ("fp32", native) and (device, precision) != ("cuda", "fp16"):
         warn(f"{precision} is not native on this {device}, so it may be much slower than {native}.")
+    if device == "cpu":
+        _limit_kernel_caches()
     return Hardware(torch.device(device + index), precision)
 
 
@@ -67,6 +70,12 @@ def native_precision(device: str) -> str:
         # A T4 claims bf16 unless emulation is ruled out.
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     return "bf16" if device == "cpu" and _cpu_has_bf16() else "fp32"
+
+
+def _limit_kernel_caches() -> None:
+    """In bf16, PyTorch keeps a kernel for each shape. Without padding, every batch has new ones."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, str(CACHED_KERNELS))  # Each is read once, at its first use.
 
 
 def _cpu_has_bf16() -> bool:

@@ -1,5 +1,6 @@
 import copy
 import math
+import os
 
 import numpy as np
 import pytest
@@ -150,3 +151,9 @@ def test_a_gpu_that_only_emulates_bf16_gets_fp16(native_bf16, wanted, monkeypatc
 def test_a_cpu_gets_bf16_only_where_it_is_native(native_bf16, wanted, monkeypatch):
     monkeypatch.setattr(hardware, "_cpu_has_bf16", lambda: native_bf16)
     assert choose_hardware("cpu").precision == wanted
+
+
+def test_kernel_caches_are_limited_unless_the_user_has_sized_them(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"LRU_CACHE_CAPACITY": "500"})
+    choose_hardware("cpu", "fp32")
+    assert os.environ == {"LRU_CACHE_CAPACITY": "500", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64"}
