@@ -12,10 +12,10 @@ import transformers
 import lmcore
 from benchmarks.rivals import OPTIMISATION, their_update
 from benchmarks.timing import Work, print_row, race
+from lmcore.hardware import Hardware, choose_hardware, native_precision
 from lmcore.tasks.losses import TaskBatch, summed_task_losses
 from lmcore.tasks.prediction import guess
 from lmcore.tasks.transfer import Body, attach_head
-from lmcore.training.hardware import Hardware, choose_hardware, native_precision
 from lmcore.training.learner import Learner
 
 BATCH_SIZE, LENGTH, PREDICTED = 32, 128, 128

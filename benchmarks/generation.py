@@ -10,8 +10,8 @@ import torch
 import lmcore
 from benchmarks.rivals import their_model
 from benchmarks.timing import Work, print_row, race
+from lmcore.hardware import Hardware, choose_hardware
 from lmcore.inference import token_stream
-from lmcore.training.hardware import Hardware, choose_hardware
 
 PROMPT = list(range(1, 9))
 

@@ -10,12 +10,12 @@ import transformers
 
 import lmcore
 from benchmarks.timing import Work
-from lmcore.models.hub_config import to_hub_config
+from lmcore.checkpoints.hub_config import to_hub_config
+from lmcore.hardware import Hardware
 from lmcore.objectives.batches import make_batch
 from lmcore.objectives.examples import Example
 from lmcore.objectives.losses import summed_losses
 from lmcore.text.tokenized import TokenizedCorpus
-from lmcore.training.hardware import Hardware
 from lmcore.training.learner import Learner
 
 LENGTH = 128

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 import torch
 from torch.profiler import ProfilerActivity, profile
 
-from lmcore.training.hardware import DTYPES, Hardware
+from lmcore.hardware import DTYPES, Hardware
 
 Work = Callable[[int], int]  # Does round n's work, and returns how many tokens that was.
 

@@ -7,8 +7,8 @@ from functools import partial
 import lmcore
 from benchmarks.rivals import LENGTH, Workload, our_step, their_step
 from benchmarks.timing import matrix_multiply_peak, peak_bytes, print_row, race
-from lmcore.training.hardware import Hardware, choose_hardware, native_precision
-from lmcore.training.recipes import course_recipe
+from lmcore.hardware import Hardware, choose_hardware, native_precision
+from lmcore.training.pretrain.recipes import course_recipe
 
 
 def _masked(size: str, vocabulary: int, dropout: float = 0.1) -> lmcore.ModelConfig:

@@ -8,7 +8,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_at_least, warn
 from lmcore.models.architectures import LanguageModel, evaluating
 from lmcore.models.speedups import KeyValueCache

@@ -5,10 +5,10 @@ import shutil
 from pathlib import Path
 
 import lmcore
-from lmcore.hub import BUNDLED_FOLDER
+from lmcore.checkpoints.hub import BUNDLED_FOLDER
 from lmcore.storage import read_json
-from lmcore.training.probes import PROBES_FILE
-from lmcore.training.run_folder import METRICS_FILE, RUN_FILE
+from lmcore.training.pretrain.probes import PROBES_FILE
+from lmcore.training.runs.folder import METRICS_FILE, RUN_FILE
 
 OBJECTIVES = {
     "gpt": "predict the next token",

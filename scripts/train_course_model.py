@@ -9,7 +9,7 @@ from pathlib import Path
 
 import lmcore
 from lmcore.training.loop import Row
-from lmcore.training.probes import Snapshot, read_snapshots, take_probe, write_snapshots
+from lmcore.training.pretrain.probes import Snapshot, read_snapshots, take_probe, write_snapshots
 
 TOKENS = {"gpt": 20_000_000, "bert": 28_000_000, "roberta": 45_000_000}
 PROBES = [

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import lmcore
-from lmcore.hub import model_folder
+from lmcore.checkpoints.hub import model_folder
 from lmcore.text.corpus import default_corpus_folder
 
 ROOT = Path(__file__).parents[1]

@@ -5,9 +5,9 @@ import torch
 import transformers as hf
 
 import lmcore
-from lmcore.hub import BUNDLED_FOLDER, BUNDLED_MODELS
+from lmcore.checkpoints.hub import BUNDLED_FOLDER, BUNDLED_MODELS
 from lmcore.storage import read_json
-from lmcore.training.probes import read_snapshots, take_probe
+from lmcore.training.pretrain.probes import read_snapshots, take_probe
 from scripts.bundle_course_model import card
 from tests.support import assert_agree
 

@@ -10,7 +10,7 @@ import lmcore
 from lmcore import experiments, figures
 from lmcore.cli.main import build_parser
 from lmcore.cli.task_flags import TASK_HELP
-from lmcore.tasks.catalogue import BENCHMARKS
+from lmcore.data.benchmarks.catalogue import BENCHMARKS
 from tests.support import ROOT
 
 PAGES = {

@@ -36,14 +36,14 @@ def add_commands(commands: Commands) -> None:
 
 
 def data(options: argparse.Namespace) -> Report:
-    from lmcore.tasks.reader import Reader
+    from lmcore.data.reader import Reader
 
     if options.task:
         Reader(columns(options), options.encoding, options.kind).require_no_options()
     if options.task and options.split:
         return _labelled(lmcore.load_benchmark(options.task, options.split, options.path))
     if options.task:
-        from lmcore.tasks.benchmarks import load_splits
+        from lmcore.data.benchmarks.loading import load_splits
 
         return _labelled(*load_splits(options.task, options.path))
     if options.path is not None and _is_labelled(options):
@@ -58,8 +58,8 @@ def _read(options: argparse.Namespace) -> "lmcore.Dataset":
 
 def _is_labelled(options: argparse.Namespace) -> bool:
     """A .txt or .jsonl file may be either. It is a table if it has a plain column of labels."""
-    from lmcore.tasks.columns import LABEL_NAMES
-    from lmcore.tasks.tables import name_key
+    from lmcore.data.tables.columns import LABEL_NAMES
+    from lmcore.data.tables.reading import name_key
     from lmcore.text.files import file_suffix
 
     if file_suffix(options.path) in _TABLES or options.kind or columns(options) != lmcore.Columns():
@@ -89,7 +89,7 @@ def _text(corpus: "lmcore.Corpus") -> Report:
 
 
 def _labelled(dataset: "lmcore.Dataset", dev: "lmcore.Dataset | None" = None) -> Report:
-    from lmcore.tasks.labels import describe
+    from lmcore.data.labels import describe
 
     task, labels = dataset.task, dataset.label_counts()
     facts = {"file": dataset.source, "encoding": dataset.encoding, "holds": describe(task)}

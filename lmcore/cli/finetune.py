@@ -16,7 +16,7 @@ from lmcore.cli.common import (
 )
 from lmcore.cli.evaluation_text import evaluation_text
 from lmcore.cli.task_flags import add_columns, add_task, columns
-from lmcore.training.task_recipes import TASK_RECIPE_NAMES
+from lmcore.training.finetune.recipes import TASK_RECIPE_NAMES
 
 _PASSED_ON = (
     "task data train dev kind encoding symmetric dev_share train_limit dev_limit recipe epochs "
@@ -70,7 +70,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def finetune(options: argparse.Namespace) -> Report | None:
-    from lmcore.training.distributed import is_first_process
+    from lmcore.training.runs.distributed import is_first_process
 
     passed = {name: getattr(options, name) for name in _PASSED_ON.split()}
     run = lmcore.finetune(options.model, options.out, columns=columns(options), **passed)

@@ -83,7 +83,7 @@ def add_commands(commands: Commands) -> None:
 
 
 def params(options: argparse.Namespace) -> Report:
-    from lmcore.models.hub_config import find_config
+    from lmcore.checkpoints.hub_config import find_config
 
     config = find_config(options.model)
     count = lmcore.count_parameters(config)

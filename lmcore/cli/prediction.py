@@ -16,7 +16,7 @@ from lmcore.cli.common import (
 )
 
 if TYPE_CHECKING:
-    from lmcore.checkpoint import Checkpoint
+    from lmcore.checkpoints.checkpoint import Checkpoint
 
 
 def add_commands(commands: Commands) -> None:
@@ -67,9 +67,9 @@ def generate(options: argparse.Namespace) -> Report:
 
 
 def _load(options: argparse.Namespace) -> "Checkpoint":
-    from lmcore.hub import model_folder
+    from lmcore.checkpoints.hub import model_folder
 
     model_folder(options.model)  # A wrong name fails before the wait for PyTorch.
-    from lmcore.training.hardware import choose_hardware
+    from lmcore.hardware import choose_hardware
 
     return lmcore.load(options.model, choose_hardware(options.device).device)

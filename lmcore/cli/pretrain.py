@@ -17,7 +17,7 @@ from lmcore.cli.common import (
 )
 from lmcore.errors import InputError
 from lmcore.models.config import FAMILIES, SIZES
-from lmcore.training.recipes import RECIPE_NAMES
+from lmcore.training.pretrain.recipes import RECIPE_NAMES
 
 _PASSED_ON = (
     "recipe tokens lengths batch_size vocab_size dropout learning_rate head_start seed "
@@ -107,7 +107,7 @@ def add_commands(commands: Commands) -> None:
 
 def pretrain(options: argparse.Namespace) -> Report | None:
     corpus = lmcore.Corpus(options.text, encoding=options.encoding)
-    from lmcore.training.distributed import is_first_process
+    from lmcore.training.runs.distributed import is_first_process
 
     run = lmcore.pretrain(
         options.family,
@@ -137,7 +137,7 @@ def pretrain(options: argparse.Namespace) -> Report | None:
 
 
 def _objective(options: argparse.Namespace) -> "lmcore.Objective":
-    from lmcore.training.pretraining import OBJECTIVES
+    from lmcore.training.pretrain.pretraining import OBJECTIVES
 
     own = OBJECTIVES[options.family]
     rate = own.masking.rate if options.mask_rate is None else options.mask_rate

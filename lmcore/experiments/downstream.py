@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from lmcore.tasks.items import Dataset, Item, Task
-from lmcore.tasks.offline import offline_task
+from lmcore.data.benchmarks.offline import offline_task
+from lmcore.data.items import Dataset, Item, Task
 
 COMMA, NO_COMMA = "B-comma", "O"
 SCRAMBLED_WORDS = CONTINUED_WORDS = 4

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import torch
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.experiments.downstream import zero_shot_tasks
+from lmcore.hardware import Hardware
 from lmcore.objectives.batches import Batch, BatchStream, Objective
 from lmcore.tasks.zero_shot import zero_shot
 from lmcore.text.tokenized import TokenizedCorpus
-from lmcore.training.evaluation import evaluate_language_model, heldout_batches
-from lmcore.training.hardware import Hardware
+from lmcore.training.pretrain.evaluation import evaluate_language_model, heldout_batches
 
 GAIN_TOKENS = 8192
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError
 from lmcore.experiments.design import Arm, Scale
 from lmcore.experiments.language import zero_shot_scores
@@ -21,9 +21,9 @@ from lmcore.storage import read_json, write_json
 from lmcore.text.token_cache import tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.training.loop import Row
-from lmcore.training.pretraining import PretrainingRun, pretrain
-from lmcore.training.recipes import Recipe, course_recipe
-from lmcore.training.run_folder import STATE_FILE
+from lmcore.training.pretrain.pretraining import PretrainingRun, pretrain
+from lmcore.training.pretrain.recipes import Recipe, course_recipe
+from lmcore.training.runs.folder import STATE_FILE
 
 ZERO_SHOT_POINTS = 8
 ZERO_SHOT_FILE = "zero_shot.json"

@@ -4,10 +4,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from lmcore.data.items import Dataset
 from lmcore.models.architectures import evaluating
 from lmcore.objectives.masking import IGNORE
 from lmcore.tasks.finetuned import FineTuned
-from lmcore.tasks.items import Dataset
 from lmcore.tasks.losses import TaskBatch
 from lmcore.tasks.prediction import similar_lengths
 

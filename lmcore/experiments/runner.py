@@ -17,9 +17,9 @@ from lmcore.experiments.records import Record, experiments_folder, read_record, 
 from lmcore.experiments.results import Results
 from lmcore.experiments.scoring import Scorer
 from lmcore.experiments.texts import read_texts
+from lmcore.hardware import Hardware, choose_hardware
 from lmcore.storage import PathLike, writing_to
 from lmcore.text.corpus import Corpus
-from lmcore.training.hardware import Hardware, choose_hardware
 
 CURVE_POINTS = 20
 

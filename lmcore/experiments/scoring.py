@@ -8,22 +8,22 @@ from statistics import fmean
 import numpy as np
 import torch
 
+from lmcore.data.items import Dataset
 from lmcore.experiments import downstream
 from lmcore.experiments.design import Arm, Scale
 from lmcore.experiments.language import common_scores, context_gain
 from lmcore.experiments.pretrained import Pretrained
 from lmcore.experiments.probe import frozen_vectors, logistic_regression
 from lmcore.experiments.texts import Texts
+from lmcore.hardware import Hardware
 from lmcore.objectives.batches import Objective
 from lmcore.objectives.formats import PAIR_FORMATS
-from lmcore.tasks.items import Dataset
 from lmcore.tasks.metrics import average_precision
 from lmcore.tasks.prediction import input_logits
 from lmcore.tasks.transfer import Body, attach_head
 from lmcore.text.token_cache import tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
-from lmcore.training.finetuning import finetune
-from lmcore.training.hardware import Hardware
+from lmcore.training.finetune.finetuning import finetune
 
 FINE_TUNING_BATCH = 16
 FINE_TUNING_RATES = {"bert": 2 / 3, "gpt": 1 / 3}  # As shares of the pre-training rate.

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
+from lmcore.data.benchmarks.offline import dev_addresses
 from lmcore.errors import InputError, warn
 from lmcore.experiments.records import DEFAULT_TEXT
 from lmcore.storage import PathLike
-from lmcore.tasks.offline import dev_addresses
 from lmcore.text.corpus import Corpus
 from lmcore.text.sentences import split_sentences
 

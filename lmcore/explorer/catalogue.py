@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.hub_config import read_config
 from lmcore.explorer import settings
-from lmcore.hub import model_folder
 from lmcore.models.config import BERT_BASE, GPT1, ROBERTA_BASE, Family, ModelConfig
-from lmcore.models.hub_config import read_config
 from lmcore.models.parameters import count_parameters
 
 

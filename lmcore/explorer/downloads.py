@@ -6,9 +6,9 @@ from pathlib import Path
 
 import streamlit as st
 
+from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError
 from lmcore.explorer.catalogue import MODELS, is_downloaded
-from lmcore.hub import model_folder
 
 
 def offer_download(name: str, weights: bool, place: str) -> bool:

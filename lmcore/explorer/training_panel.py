@@ -71,7 +71,7 @@ def _progress(training: Training, was_running: bool) -> None:
     elif training.stopping.is_set() or not history:
         st.progress(0.0, "Stopping" if training.stopping.is_set() else "Learning a vocabulary")
     else:
-        from lmcore.training.watchers import status_line
+        from lmcore.training.runs.watchers import status_line
 
         st.progress(history[-1]["step"] / history[-1]["steps"], status_line(history))
     if history:

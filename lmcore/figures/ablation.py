@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from torch import Tensor
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.attention import MAX_TOKENS, model_inputs, require_heads, transformer_of
 from lmcore.figures.reading import Reading, as_checkpoint, label, read

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import torch
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError
 from lmcore.figures import colours
 from lmcore.figures.reading import Reading, as_checkpoint, read

@@ -2,7 +2,7 @@
 
 import torch
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.figures.attention import model_inputs, transformer_of
 from lmcore.figures.reading import as_checkpoint, read
 from lmcore.figures.widget import Widget

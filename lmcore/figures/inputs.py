@@ -11,7 +11,7 @@ from lmcore.models.config import BERT_BASE, GPT1, ROBERTA_BASE, ModelConfig
 from lmcore.models.embeddings import position_ids
 from lmcore.objectives.masking import Action, Masking, mask_tokens
 from lmcore.storage import PathLike
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 64
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
 from lmcore.figures.chart import chart, plain, short_count
-from lmcore.hub import model_folder
 from lmcore.storage import PathLike
-from lmcore.training.run_folder import read_metrics
+from lmcore.training.runs.folder import read_metrics
 
 History = Sequence[Mapping[str, Any]]
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "x", "star")

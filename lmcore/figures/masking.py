@@ -9,7 +9,7 @@ from lmcore.figures.reading import Reading, as_tokenizer, label, read
 from lmcore.figures.widget import Widget
 from lmcore.objectives.masking import Action, Masked, Masking, mask_tokens
 from lmcore.storage import PathLike
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 128
 Roll = list[tuple[int, str, str]]  # For each target: its position, its action, what is read there.

@@ -13,7 +13,7 @@ from lmcore.figures.masking import MAX_TOKENS, draw, no_targets
 from lmcore.figures.reading import as_tokenizer, read
 from lmcore.objectives.masking import Action, Masking, target_counts
 from lmcore.storage import PathLike
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 _DASHES = {"mask": "solid", "random": "dash", "keep": "dot"}
 _MAX_ROLLS = 5_000

@@ -10,7 +10,7 @@ from lmcore.figures.reading import as_tokenizer, label, read
 from lmcore.figures.widget import Widget
 from lmcore.models.masks import causal_mask, document_mask, padding_mask
 from lmcore.storage import PathLike
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 40
 KINDS = {  # The title, the colour and what to notice.

@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 import torch
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.reading import as_checkpoint
 from lmcore.figures.widget import Widget

@@ -7,12 +7,12 @@ from textwrap import wrap
 
 import plotly.graph_objects as go
 
+from lmcore.checkpoints.hub_config import find_config
 from lmcore.errors import require_at_least
 from lmcore.figures import colours
 from lmcore.figures.chart import chart, plain, short_count
 from lmcore.figures.widget import Widget
 from lmcore.models.config import ModelConfig
-from lmcore.models.hub_config import find_config
 from lmcore.models.parameters import GROUPS, count_parameters, rough_count, rough_to_exact
 
 _INK = "#1b1f24"  # For text on the groups' colours, which are light in either theme.

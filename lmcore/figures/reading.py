@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import lmcore
 from lmcore.errors import InputError
 from lmcore.storage import PathLike
-from lmcore.text.tokenizer import Encoding, Tokenizer, token_bytes
+from lmcore.text.tokenizers.tokenizer import Encoding, Tokenizer, token_bytes
 
 if TYPE_CHECKING:
-    from lmcore.checkpoint import Checkpoint
+    from lmcore.checkpoints.checkpoint import Checkpoint
 
 LONGEST_LABEL = 20
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")

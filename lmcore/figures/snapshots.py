@@ -11,7 +11,7 @@ from lmcore.figures import colours
 from lmcore.figures.reading import legible
 from lmcore.figures.widget import Widget
 from lmcore.storage import PathLike
-from lmcore.training.probes import Snapshot, read_snapshots
+from lmcore.training.pretrain.probes import Snapshot, read_snapshots
 
 
 def learning_snapshots(snapshots: Sequence[Snapshot] | PathLike = "course-bert") -> Widget:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.figures.attention import model_inputs
 from lmcore.figures.masking import MAX_TOKENS, as_rolls, draw, no_targets
 from lmcore.figures.reading import as_checkpoint, label, read

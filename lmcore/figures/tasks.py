@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from lmcore.data.items import Item, Task
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.inputs import paper_of
 from lmcore.figures.reading import as_tokenizer, label, legible
@@ -16,9 +17,8 @@ from lmcore.storage import PathLike
 from lmcore.tasks import layouts
 from lmcore.tasks.finetuned import FineTuned, load_finetuned
 from lmcore.tasks.inputs import Transformation
-from lmcore.tasks.items import Item, Task
 from lmcore.tasks.prediction import guess, input_logits
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 48
 MAX_WORDS = 80

@@ -6,14 +6,14 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
+from lmcore.checkpoints.hub import BUNDLED_MODELS
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
 from lmcore.figures.reading import as_tokenizer, legible
 from lmcore.figures.widget import Widget
-from lmcore.hub import BUNDLED_MODELS
 from lmcore.storage import PathLike
-from lmcore.text.pipelines import END_OF_WORD
-from lmcore.text.tokenizer import Tokenizer, token_bytes
+from lmcore.text.tokenizers.pipelines import END_OF_WORD
+from lmcore.text.tokenizers.tokenizer import Tokenizer, token_bytes
 
 MAX_CHARACTERS = 300
 MAX_MERGED_CHARACTERS = 40

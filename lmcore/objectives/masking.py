@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lmcore.errors import InputError, require_at_least, require_choice
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 IGNORE = -100  # The label of a position that is not scored. It can't be 0, which is a real id.
 COUNT_RULES = ("bert", "fairseq", "huggingface")

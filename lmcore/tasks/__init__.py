@@ -1,1 +1,1 @@
-"""Labelled data, how each model is shown it, and how its answers are scored."""
+"""How each model is shown labelled data, and how its answers are scored."""

@@ -6,23 +6,23 @@ from typing import Any
 
 import torch
 
-from lmcore.checkpoint import (
+from lmcore.checkpoints.checkpoint import (
     fill_weights,
     require_empty,
     tokenizer_for,
     write_weights,
 )
+from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.hub_config import model_type, read_config, to_hub_config
+from lmcore.checkpoints.hub_weights import read_weights, to_hub_weights
+from lmcore.checkpoints.tokenizer_files import save_tokenizer
+from lmcore.data.items import Kind, Task
 from lmcore.errors import InputError
-from lmcore.hub import model_folder
 from lmcore.models.config import ModelConfig
-from lmcore.models.hub_config import model_type, read_config, to_hub_config
-from lmcore.models.hub_weights import read_weights, to_hub_weights
 from lmcore.models.task_model import TaskModel
 from lmcore.storage import PathLike, read_json, write_json
 from lmcore.tasks.inputs import Transformation
-from lmcore.tasks.items import Kind, Task
-from lmcore.text.tokenizer import Tokenizer
-from lmcore.text.tokenizer_files import save_tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 _CLASS_PREFIXES = {"openai-gpt": "OpenAIGPT", "gpt2": "GPT2", "bert": "Bert", "roberta": "Roberta"}

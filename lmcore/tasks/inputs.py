@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from lmcore.data.items import Item, Task
 from lmcore.errors import InputError
 from lmcore.models.config import ModelConfig
 from lmcore.objectives.masking import IGNORE
-from lmcore.tasks.items import Item, Task
 from lmcore.tasks.layouts import Layout, Sequence, fit_pair
 from lmcore.tasks.spans import Window, answer_tokens, windows
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MIN_LENGTH = 16
 MAX_QUESTION_TOKENS = 64  # In SQuAD.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import tokenizers
 
 from lmcore.errors import InputError
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 START, DELIMITER, END = "<start>", "<delimiter>", "<end>"  # GPT-1's three new tokens.
 

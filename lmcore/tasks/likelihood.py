@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.models.architectures import LanguageModel, evaluating
 from lmcore.models.speedups import KeyValueCache
 from lmcore.tasks.prediction import similar_lengths

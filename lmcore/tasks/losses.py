@@ -8,12 +8,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from lmcore.data.items import Kind
 from lmcore.models.task_model import TaskModel, summary_positions
 from lmcore.objectives.cross_entropy import chunked_cross_entropy
 from lmcore.objectives.losses import next_token_labels
 from lmcore.objectives.masking import IGNORE
 from lmcore.tasks.inputs import Input
-from lmcore.tasks.items import Kind
 
 
 @dataclass(frozen=True)

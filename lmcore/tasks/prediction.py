@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from lmcore.data.items import Item, Task
 from lmcore.models.architectures import evaluating
 from lmcore.tasks.finetuned import FineTuned
 from lmcore.tasks.inputs import Input
-from lmcore.tasks.items import Item, Task
 from lmcore.tasks.losses import TaskBatch, run_batch
 from lmcore.tasks.spans import best_span
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lmcore.data.benchmarks.catalogue import BENCHMARKS, PUBLISHED
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.labels import label_key
 from lmcore.tasks import metrics
-from lmcore.tasks.catalogue import BENCHMARKS, PUBLISHED
-from lmcore.tasks.items import Dataset, Item, Task
-from lmcore.tasks.labels import label_key
 from lmcore.tasks.prediction import Guess
 from lmcore.text.sentences import split_sentences
 

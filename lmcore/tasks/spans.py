@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmcore.tasks.items import Answer
+from lmcore.data.items import Answer
 
 CANDIDATES = 20  # Starts and ends that are tried in each window.
 MAX_ANSWER_TOKENS = 30

@@ -9,19 +9,19 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor, nn
 
-from lmcore.checkpoint import Checkpoint, fill_weights, tokenizer_for
+from lmcore.checkpoints.checkpoint import Checkpoint, fill_weights, tokenizer_for
+from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.hub_config import read_config
+from lmcore.checkpoints.hub_weights import from_hub_weights, read_weights
+from lmcore.data.items import Task
 from lmcore.errors import InputError
-from lmcore.hub import model_folder
 from lmcore.models.config import ModelConfig
-from lmcore.models.hub_config import read_config
-from lmcore.models.hub_weights import from_hub_weights, read_weights
 from lmcore.models.recurrent import build_body
 from lmcore.models.task_model import TaskModel
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned
-from lmcore.tasks.items import Task
 from lmcore.tasks.layouts import with_task_tokens
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 NOTHING = -1  # As a number of layers to transfer: not even the embeddings.
 

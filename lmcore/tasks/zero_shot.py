@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lmcore.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.data.items import Dataset, Item
 from lmcore.errors import InputError
-from lmcore.tasks.items import Dataset, Item
 from lmcore.tasks.likelihood import Continuation, log_probabilities
 from lmcore.tasks.prediction import Guess
 

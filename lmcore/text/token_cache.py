@@ -8,6 +8,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import tokenizers
 from filelock import FileLock
 from tqdm import tqdm
 
@@ -17,9 +18,8 @@ from lmcore.text.corpus import Corpus
 from lmcore.text.paragraphs import Paragraph
 from lmcore.text.sentences import split_sentences
 from lmcore.text.tokenized import TokenizedCorpus
-from lmcore.text.tokenizer import Tokenizer
-from lmcore.text.tokenizer_files import load_tokenizer
-from lmcore.text.tokenizer_training import train_tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
+from lmcore.text.tokenizers.training import train_tokenizer
 
 CACHE_VERSION = 1  # Raise it when reading, splitting or training would give other tokens.
 BATCH_CHARACTERS = 2**18
@@ -36,7 +36,8 @@ def tokenize_corpus(
             trained = train_tokenizer(kind, corpus, vocab_size)
             write_atomically(folder / "tokenizer.json", trained.backend.to_str().encode())
 
-        tokenizer = load_tokenizer(_cached(corpus, f"{kind} {vocab_size}", train))
+        trained = _cached(corpus, f"{kind} {vocab_size}", train) / "tokenizer.json"
+        tokenizer = Tokenizer(tokenizers.Tokenizer.from_file(str(trained)))
     ready = tokenizer
     folder = _cached(corpus, ready.backend.to_str(), lambda to: _write(corpus, ready, to, progress))
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from lmcore.errors import InputError, warn
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MIN_DOCUMENTS = 10
 MIN_TOKENS = 2_000

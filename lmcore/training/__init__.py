@@ -1,1 +1,1 @@
-"""The training loop, and pre-training on top of it."""
+"""One step and one loop, with pre-training and fine-tuning on top of them."""

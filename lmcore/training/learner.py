@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from lmcore.training.distributed import Team
-from lmcore.training.hardware import Hardware
+from lmcore.hardware import Hardware
 from lmcore.training.optimiser import build_optimiser
-from lmcore.training.recipes import Optimisation
+from lmcore.training.pretrain.recipes import Optimisation
+from lmcore.training.runs.distributed import Team
 
 
 class TrainingBatch(Protocol):

@@ -13,7 +13,7 @@ import torch
 
 from lmcore.errors import InputError
 from lmcore.training.learner import Learner, TrainingBatch
-from lmcore.training.run_folder import RunFolder, read_metrics
+from lmcore.training.runs.folder import RunFolder, read_metrics
 
 CHECKPOINT_SECONDS = 20
 SAVING_SHARE = 0.05  # Where saving is costly it is spaced out, to take at most this of the time.

@@ -7,7 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from benchmarks import explorer, finetuning, generation, tokenizing, training
 from benchmarks.rivals import Workload, our_step, their_step
 from benchmarks.timing import peak_bytes
-from lmcore.training.hardware import choose_hardware
+from lmcore.hardware import choose_hardware
 from tests.support import small_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")

@@ -1,7 +1,7 @@
 """Texts that have broken other people's figures, and tokenizers small enough to work by hand."""
 
-from lmcore.text import pipelines
-from lmcore.text.tokenizer import Tokenizer
+from lmcore.text.tokenizers import pipelines
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 from tests.support import CHINESE
 
 SENTENCE = "The old man took off his hat and sat down by the fire."

@@ -7,7 +7,7 @@ import lmcore
 from lmcore import figures
 from lmcore.figures import colours
 from lmcore.inference import Prediction
-from lmcore.training.probes import Probe, Snapshot
+from lmcore.training.pretrain.probes import Probe, Snapshot
 
 HISTORY = [
     {"tokens": 10, "token_loss": 8.0},

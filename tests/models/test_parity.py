@@ -5,7 +5,7 @@ import torch
 import transformers as hf
 
 import lmcore
-from lmcore.models.hub_weights import to_hub_weights
+from lmcore.checkpoints.hub_weights import to_hub_weights
 from lmcore.objectives.batches import Batch
 from lmcore.objectives.losses import next_token_labels
 from tests.support import (

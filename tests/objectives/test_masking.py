@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import lmcore
 from lmcore import IGNORE, Action, Masking, mask_tokens
-from lmcore.text import pipelines
+from lmcore.text.tokenizers import pipelines
 from tests.support import BERT, CHINESE_BERT, ROBERTA, released
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

@@ -13,8 +13,8 @@ import pytest
 
 import lmcore
 from lmcore import Answer
-from lmcore.tasks.benchmarks import load_splits
-from lmcore.tasks.catalogue import BENCHMARKS, PUBLISHED
+from lmcore.data.benchmarks.catalogue import BENCHMARKS, PUBLISHED
+from lmcore.data.benchmarks.loading import load_splits
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
 A, B = '" Go , he said', "She went"

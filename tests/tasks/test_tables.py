@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import lmcore
 from lmcore import Columns, Dataset, Item, Task
-from lmcore.tasks.export import write_table
+from lmcore.data.tables.writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
 ROWS = [

@@ -7,8 +7,8 @@ import transformers as hf
 
 import lmcore
 from lmcore import Dataset, Item
+from lmcore.data.benchmarks.catalogue import BENCHMARKS
 from lmcore.tasks import likelihood
-from lmcore.tasks.catalogue import BENCHMARKS
 from lmcore.tasks.likelihood import log_probabilities
 from lmcore.tasks.zero_shot import zero_shot
 from tests.support import GPT2, released, scrambled

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import lmcore
-from lmcore.training import finetuning_job
-from lmcore.training.task_recipes import task_recipe
+from lmcore.training.finetune import job as finetuning_job
+from lmcore.training.finetune.recipes import task_recipe
 from tests.support import FAMILIES, assert_agree, run_as_team
 from tests.tasks.examples import checkpoint, made_up
 

@@ -8,14 +8,13 @@ import torch
 import transformers as hf
 
 import lmcore
-from lmcore import IGNORE, Optimisation
+from lmcore import IGNORE, Optimisation, hardware
+from lmcore.hardware import Hardware, choose_hardware
 from lmcore.objectives.batches import Batch
 from lmcore.objectives.losses import summed_losses
-from lmcore.training import hardware
-from lmcore.training.hardware import Hardware, choose_hardware
 from lmcore.training.learner import Learner
 from lmcore.training.optimiser import build_optimiser
-from lmcore.training.recipes import PAPER_RECIPES, choose_recipe
+from lmcore.training.pretrain.recipes import PAPER_RECIPES, choose_recipe
 from tests.support import assert_agree, padded_pairs, small_model
 
 CPU = Hardware(torch.device("cpu"), "fp32")

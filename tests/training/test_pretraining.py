@@ -6,13 +6,13 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import lmcore
+from lmcore.hardware import choose_hardware
 from lmcore.models.attention import Trace
-from lmcore.training.evaluation import evaluate_language_model, heldout_batches, judge
-from lmcore.training.hardware import choose_hardware
-from lmcore.training.head_start import give_head_start
-from lmcore.training.live_plot import loss_plot
-from lmcore.training.run_folder import read_metrics
-from lmcore.training.watchers import status_line
+from lmcore.training.pretrain.evaluation import evaluate_language_model, heldout_batches, judge
+from lmcore.training.pretrain.head_start import give_head_start
+from lmcore.training.runs.folder import read_metrics
+from lmcore.training.runs.live_plot import loss_plot
+from lmcore.training.runs.watchers import status_line
 from tests.support import FAMILIES, small_config
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")

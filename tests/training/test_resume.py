@@ -14,7 +14,7 @@ import torch
 
 import lmcore
 from lmcore.training import loop
-from lmcore.training.run_folder import STATE_FILE, RunFolder, read_metrics
+from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics
 from tests.support import ROOT, assert_agree, run_as_team
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")

@@ -1,4 +1,4 @@
-from lmcore.training.watchers import standard_watchers
+from lmcore.training.runs.watchers import standard_watchers
 
 
 def test_a_log_file_shows_each_tenth_of_a_run_that_has_no_held_out_loss(capsys):

@@ -1,10 +1,10 @@
 """The recorded pre-training of the course models, and a run of the reader's own."""
 
+from lmcore.checkpoints.hub import BUNDLED_MODELS
 from lmcore.explorer import controls, settings
 from lmcore.explorer.calls import call
 from lmcore.explorer.display import heading, section, show, what_to_notice
 from lmcore.explorer.training_panel import training_panel
-from lmcore.hub import BUNDLED_MODELS
 
 heading(
     "Watch it learn",

@@ -1,0 +1,1 @@
+"""Model folders: finding them, reading and writing them, and translating transformers' forms."""

@@ -1,0 +1,148 @@
+"""Translates between `ModelConfig` and a Hugging Face `config.json`."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from lmcore.checkpoints.hub import model_folder
+from lmcore.errors import InputError
+from lmcore.models.config import BERT_BASE, GPT1, PRESETS, ROBERTA_BASE, ModelConfig
+from lmcore.storage import read_json
+
+OWN_TYPE, OWN_VERSION = "lmcore", 1
+
+_DECODER_KEYS = {
+    "vocab_size": "vocab_size",
+    "layers": "n_layer",
+    "width": "n_embd",
+    "heads": "n_head",
+    "max_length": "n_positions",
+    "norm_eps": "layer_norm_epsilon",
+    "dropout": "resid_pdrop",
+    "attention_dropout": "attn_pdrop",
+}
+_ENCODER_KEYS = {
+    "vocab_size": "vocab_size",
+    "layers": "num_hidden_layers",
+    "width": "hidden_size",
+    "heads": "num_attention_heads",
+    "segments": "type_vocab_size",
+    "pad_id": "pad_token_id",
+    "norm_eps": "layer_norm_eps",
+    "dropout": "hidden_dropout_prob",
+    "attention_dropout": "attention_probs_dropout_prob",
+}
+# What transformers assumes for a key that is left out. For RoBERTa that is not the release.
+_DEFAULTS = {
+    "openai-gpt": GPT1,
+    "gpt2": replace(GPT1, vocab_size=50_257, max_length=1024, pre_norm=True),
+    "bert": BERT_BASE,
+    "roberta": replace(ROBERTA_BASE, segments=2, norm_eps=1e-12),
+}
+# Options that would change the maths, each with the one value that lmcore implements.
+_FIXED = {
+    "position_embedding_type": "absolute",
+    "add_cross_attention": False,
+    "tie_word_embeddings": True,
+    "scale_attn_weights": True,
+    "scale_attn_by_inverse_layer_idx": False,
+    "pruned_heads": {},
+    "quantization_config": None,
+}
+_GELU_FORMS = {"gelu": "exact", "gelu_new": "tanh", "gelu_pytorch_tanh": "tanh"}
+_PRETRAINING_CLASSES = {
+    "openai-gpt": "OpenAIGPTLMHeadModel",
+    "gpt2": "GPT2LMHeadModel",
+    "bert": "BertForMaskedLM",
+    "roberta": "RobertaForMaskedLM",
+}
+
+
+def model_type(config: ModelConfig) -> str:
+    return config.family if config.family != "gpt" else "gpt2" if config.pre_norm else "openai-gpt"
+
+
+def find_config(name: str) -> ModelConfig:
+    """The config of a preset or, failing that, of a model. No weights are fetched."""
+    return PRESETS.get(name) or read_config(model_folder(name, weights=False))
+
+
+def read_config(folder: Path) -> ModelConfig:
+    path = folder / "config.json"
+    if not path.is_file():
+        raise InputError(f"{folder} has no config.json. Give a folder that holds a checkpoint.")
+    try:
+        return from_hub_config(read_json(path))
+    except (TypeError, ZeroDivisionError) as error:
+        raise InputError(f"{path} has a value of the wrong kind ({error}). Mend it.") from error
+
+
+def from_hub_config(hub: dict[str, Any]) -> ModelConfig:
+    kind = hub.get("model_type")
+    if kind == OWN_TYPE and hub.get("format_version") == OWN_VERSION:
+        return ModelConfig(**hub.get("config", {}))
+    if kind not in _DEFAULTS:
+        raise InputError(
+            f"The architecture {kind!r} is not supported. Choose a model whose model_type is one "
+            f"of: {', '.join(_DEFAULTS)}."
+        )
+    for key, value in _FIXED.items():
+        if hub.get(key) not in (None, value):
+            raise InputError(
+                f"The option {key}={hub[key]!r} is not supported. Choose another model."
+            )
+
+    default = _DEFAULTS[kind]
+    keys = _DECODER_KEYS if default.family == "gpt" else _ENCODER_KEYS
+    values = {ours: hub[theirs] for ours, theirs in keys.items() if hub.get(theirs) is not None}
+    width = values.get("width", default.width)
+    if kind == "openai-gpt":  # Its "gelu" has always meant the tanh form.
+        activation = {"gelu": "gelu_new"}.get(hub.get("afn", "gelu"), hub.get("afn"))
+    elif kind == "gpt2":
+        activation = hub.get("activation_function", "gelu_new")
+        values["feed_forward_ratio"] = (hub.get("n_inner") or 4 * width) / width
+    else:
+        activation = hub.get("hidden_act", "gelu")
+        first = values.get("pad_id", 1) + 1 if kind == "roberta" else 0
+        values |= {
+            "feed_forward_ratio": hub.get("intermediate_size", 3072) / width,
+            "first_position": first,
+            "max_length": hub.get("max_position_embeddings", 512) - first,
+            "causal": hub.get("is_decoder", False),
+            "next_sentence_head": hub.get("next_sentence_head", kind == "bert"),
+        }
+    if activation not in _GELU_FORMS:
+        raise InputError(f"The activation {activation!r} is not supported. Choose a GELU model.")
+    values["gelu"] = _GELU_FORMS[activation]
+    return replace(default, **values)
+
+
+def to_hub_config(config: ModelConfig) -> dict[str, Any]:
+    kind = model_type(config)
+    keys = _DECODER_KEYS if config.family == "gpt" else _ENCODER_KEYS
+    with_both_heads = kind == "bert" and config.next_sentence_head
+    hub: dict[str, Any] = {
+        "model_type": kind,
+        "architectures": ["BertForPreTraining" if with_both_heads else _PRETRAINING_CLASSES[kind]],
+        "dtype": "float32",
+        "tie_word_embeddings": True,
+    }
+    hub |= {theirs: getattr(config, ours) for ours, theirs in keys.items()}
+    activation = "gelu" if config.gelu == "exact" else "gelu_new"
+    if kind == "openai-gpt":
+        hub |= {"afn": "gelu", "embd_pdrop": config.dropout}
+    elif kind == "gpt2":
+        hub |= {"activation_function": activation, "embd_pdrop": config.dropout}
+        hub |= {"n_inner": config.feed_forward_width}
+    else:
+        hub |= {
+            "hidden_act": activation,
+            "intermediate_size": config.feed_forward_width,
+            "max_position_embeddings": config.position_rows,
+            "is_decoder": config.causal,
+            "next_sentence_head": config.next_sentence_head,
+        }
+    if from_hub_config(hub) != config or (config.family != "gpt" and not config.segments):
+        # The format can't express this config, so transformers must refuse it and not misread it.
+        return {"model_type": OWN_TYPE, "format_version": OWN_VERSION, "config": asdict(config)}
+    return hub

@@ -1,0 +1,135 @@
+"""Translates between our parameter names and those in a Hugging Face `model.safetensors`."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from lmcore.checkpoints.hub_config import model_type
+from lmcore.errors import InputError
+from lmcore.models.config import ModelConfig
+from lmcore.storage import read_json
+
+# Our module to theirs. "@" is the backbone's prefix, and "#" is the layer number. Names that
+# stand together are stacked into one of our matrices.
+_ENCODER = {
+    "embeddings.token": "@embeddings.word_embeddings",
+    "embeddings.position": "@embeddings.position_embeddings",
+    "embeddings.segment": "@embeddings.token_type_embeddings",
+    "embeddings.norm": "@embeddings.LayerNorm",
+    "attention.query_key_value": " ".join(
+        f"@encoder.layer.#.attention.self.{part}" for part in ("query", "key", "value")
+    ),
+    "attention.output": "@encoder.layer.#.attention.output.dense",
+    "attention_norm": "@encoder.layer.#.attention.output.LayerNorm",
+    "feed_forward.widen": "@encoder.layer.#.intermediate.dense",
+    "feed_forward.narrow": "@encoder.layer.#.output.dense",
+    "feed_forward_norm": "@encoder.layer.#.output.LayerNorm",
+    "pooler.dense": "@pooler.dense",
+    "next_sentence": "cls.seq_relationship",
+}
+_DECODER = {
+    "attention.query_key_value": "@h.#.attn.c_attn",
+    "attention.output": "@h.#.attn.c_proj",
+    "attention_norm": "@h.#.ln_1",
+    "feed_forward.widen": "@h.#.mlp.c_fc",
+    "feed_forward.narrow": "@h.#.mlp.c_proj",
+    "feed_forward_norm": "@h.#.ln_2",
+    "final_norm": "@ln_f",
+}
+_MODULES = {
+    "openai-gpt": _DECODER
+    | {"embeddings.token": "@tokens_embed", "embeddings.position": "@positions_embed"},
+    "gpt2": _DECODER | {"embeddings.token": "@wte", "embeddings.position": "@wpe"},
+    "bert": _ENCODER
+    | {
+        "transform.dense": "cls.predictions.transform.dense",
+        "transform.norm": "cls.predictions.transform.LayerNorm",
+        "output": "cls.predictions",
+    },
+    "roberta": _ENCODER
+    | {
+        "transform.dense": "lm_head.dense",
+        "transform.norm": "lm_head.layer_norm",
+        "output": "lm_head",
+    },
+}
+_OUR_NAME = re.compile(r"(?:transformer\.)?(?:blocks\.(\d+)\.)?(.+)[._](weight|bias)")
+
+
+def hub_names(config: ModelConfig, ours: str) -> list[str]:
+    """A module that the table lacks keeps its name."""
+    parts = _OUR_NAME.fullmatch(ours)
+    theirs = _MODULES[model_type(config)].get(parts[2]) if parts else None
+    if parts is None or theirs is None:
+        return [ours]
+    theirs = theirs.replace("@", _prefix(config)).replace("#", parts[1] or "")
+    return [f"{module}.{parts[3]}" for module in theirs.split()]
+
+
+def to_hub_weights(config: ModelConfig, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    converted = {}
+    for ours, weight in weights.items():
+        names = hub_names(config, ours)
+        weight = _reorient(config, ours, weight.detach().cpu())
+        for name, piece in zip(names, weight.chunk(len(names)), strict=True):
+            converted[name] = piece.clone(memory_format=torch.contiguous_format)
+    return converted
+
+
+def from_hub_weights(
+    config: ModelConfig, stored: dict[str, Tensor], wanted: Iterable[str]
+) -> dict[str, Tensor]:
+    """Those of the `wanted` parameters that `stored` holds, in float32."""
+    prefix = _prefix(config)
+    stored = {_modern_name(name).removeprefix(prefix): value for name, value in stored.items()}
+    found = {}
+    for ours in wanted:
+        names = [name.removeprefix(prefix) for name in hub_names(config, ours)]
+        if all(name in stored for name in names):
+            # The copy frees us from the file, which may be replaced while the model is in use.
+            weight = _reorient(config, ours, torch.cat([stored[name] for name in names]))
+            found[ours] = weight.float().contiguous()
+    return found
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    files = [folder / "model.safetensors"]
+    if not files[0].is_file():
+        index = folder / "model.safetensors.index.json"
+        if not index.is_file():
+            raise InputError(
+                f"{folder} has no model.safetensors. Pickled weights (.bin, .pt) can run code, so "
+                "they are never opened: convert them with transformers' save_pretrained."
+            )
+        shards = set(read_json(index).get("weight_map", {}).values())
+        files = [folder / Path(shard).name for shard in sorted(shards)]
+    return {name: value for file in files for name, value in read_tensors(file)[0].items()}
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """A safetensors file's tensors and its metadata."""
+    try:
+        with safe_open(path, framework="pt") as file:
+            names = file.keys()
+            return {name: file.get_tensor(name) for name in names}, file.metadata() or {}
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
+
+
+def _prefix(config: ModelConfig) -> str:
+    return "transformer." if config.family == "gpt" else f"{config.family}."
+
+
+def _modern_name(name: str) -> str:
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
+
+
+def _reorient(config: ModelConfig, ours: str, weight: Tensor) -> Tensor:
+    """OpenAI stores a block's matrices as input x output, the transpose of `nn.Linear`'s."""
+    return (
+        weight.T if config.family == "gpt" and ".blocks." in ours and weight.ndim == 2 else weight
+    )

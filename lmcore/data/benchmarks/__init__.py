@@ -1,0 +1,1 @@
+"""The papers' benchmarks: where they are, and how they are read."""

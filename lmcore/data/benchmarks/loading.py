@@ -1,0 +1,183 @@
+"""Finds a benchmark's files and reads them: the originals, the hub's parquet, or JSON."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from lmcore.data.benchmarks.catalogue import BENCHMARKS, Benchmark
+from lmcore.data.benchmarks.downloads import download
+from lmcore.data.benchmarks.offline import OFFLINE_TASKS, offline_task
+from lmcore.data.items import Dataset, Item
+from lmcore.data.labels import conform, label_key
+from lmcore.data.own_data import read_dataset
+from lmcore.data.questions import read_dprd, read_race
+from lmcore.data.tables.columns import LABEL_NAMES, Chooser, Columns, number, split_header
+from lmcore.data.tables.delimited import split_unquoted
+from lmcore.data.tables.reading import Table, name_key, read_lines, read_table
+from lmcore.errors import InputError, require_choice, warn
+from lmcore.storage import PathLike
+from lmcore.text.files import file_suffix
+
+# The files of each split, best first.
+_NAMES = {
+    "train": "train.* train-* *_train.* train_sample_9k.*",
+    "dev": "dev.* dev-* dev_matched.* validation.* validation-* validation_matched* val.* *_dev.* "
+    "*_val.* *_val__* test.c.txt",
+}
+_MISMATCHED = "dev_mismatched.* validation_mismatched*"
+_SUFFIXES = (".tsv", ".parquet", ".jsonl", ".json", ".csv", ".txt")
+_HEADERLESS = {"cola": ["source", "label", "mark", "text"], "scitail": ["text", "pair", "label"]}
+
+
+def load_benchmark(name: str, split: str = "dev", data: PathLike | None = None) -> Dataset:
+    """From `data` (a file or a folder), else from `$LMCORE_DATA`, the cache or the hub."""
+    require_choice("split", split, ("train", "dev"))
+    found = find_split(name, split, data)
+    if found is None:
+        where = f"in {data}" if data else "here, and it has no public download"
+        raise InputError(f"{name} has no {split} file {where}. Name the file itself with --data.")
+    return found
+
+
+def load_splits(name: str, data: PathLike | None = None) -> tuple[Dataset, Dataset | None]:
+    """The training and dev sets. Where there is only one of them, it is returned to be split."""
+    if data is not None and Path(data).expanduser().is_file() and not _is_archive(Path(data)):
+        return load_benchmark(name, "train", data), None
+    training, dev = (find_split(name, split, data) for split in ("train", "dev"))
+    if training is None:
+        training, dev = dev or load_benchmark(name, "train", data), None
+    return training, dev
+
+
+def find_split(name: str, split: str, data: PathLike | None) -> Dataset | None:
+    require_choice("task", name, list(BENCHMARKS))
+    if name in OFFLINE_TASKS and data is None:
+        return offline_task(name, split)
+    benchmark = BENCHMARKS[name]
+    root = data or os.environ.get("LMCORE_DATA")
+    folders = _folders(Path(root).expanduser(), benchmark, given=bool(data)) if root else []
+    if data and not folders:
+        raise InputError(f"There is no file or folder {data}. Check the path.")
+    for folder in folders:
+        if path := _file(folder, name, split):
+            return _read(benchmark, path, split)
+    # A local copy that lacks one split is not completed from the hub: the two might overlap.
+    is_local = any(_file(folder, name, other) for folder in folders for other in _NAMES)
+    if data or is_local or benchmark.source is None:
+        return None
+    return _read(benchmark, download(benchmark.source, split), split)
+
+
+def _folders(root: Path, benchmark: Benchmark, given: bool) -> list[Path]:
+    if not root.is_dir():
+        return [root] if given and root.exists() else []
+    names = {name_key(benchmark.folder), name_key(str(benchmark.task.name))}
+    named = [
+        folder
+        for pattern in ("*", "*/*", "*/*/*")
+        for folder in sorted(root.glob(pattern))
+        if name_key(folder.name) in names
+        and folder.is_dir()
+        and "samples" not in folder.parent.name
+    ]
+    source = benchmark.source
+    places = [*named, root] if given else named
+    return places + [place / source.folder for place in places if source]
+
+
+def _file(folder: Path, name: str, split: str) -> Path | None:
+    if folder.is_file():
+        return folder
+    patterns = _MISMATCHED if (name, split) == ("mnli-mm", "dev") else _NAMES[split]
+    for pattern in patterns.split():
+        files = [file for file in folder.glob(pattern) if file_suffix(file) in _SUFFIXES]
+        if name.startswith("squad"):  # Both versions are often kept in one folder.
+            other = "v1.1" if name == "squad2" else "v2.0"
+            files = [file for file in files if other not in file.name]
+        if files:
+            return min(files, key=lambda file: (_SUFFIXES.index(file_suffix(file)), file.name))
+    if name.startswith("squad") and split == "dev":  # Such as XQuAD, which is one file.
+        files = list(folder.glob("*quad*.json"))
+        return files[0] if len(files) == 1 and "train" not in files[0].name else None
+    if name.startswith("race"):
+        holds_passages = (folder / split).is_dir() or folder.name in (split, "middle", "high")
+        found = [folder] if holds_passages and any(folder.rglob("*.txt")) else []
+        return next(iter(found + sorted(filter(_is_archive, folder.glob("*")))), None)
+    return None
+
+
+def _is_archive(path: Path) -> bool:
+    return path.name.lower().endswith((".tar.gz", ".tgz", ".tar"))
+
+
+def _read(benchmark: Benchmark, path: Path, split: str) -> Dataset:
+    task, name = benchmark.task, str(benchmark.task.name)
+    if name.startswith("race") and (path.is_dir() or _is_archive(path)):
+        dataset = read_race(path, split, name.partition("-")[2] or None)
+    elif name == "dprd":
+        dataset = read_dprd(path)
+    elif task.kind in ("span", "choice"):
+        dataset = read_dataset(path, like=task)
+    else:
+        dataset = _read_sentences(benchmark, path)
+    if name == "squad" and dataset.task.unanswerable:
+        raise InputError(f"{path} has questions with no answer. Use --task squad2.")
+    official = benchmark.source and benchmark.source.rows[split != "train"]
+    if official and len(dataset) + len(dataset.skipped) < 0.98 * official:
+        warn(
+            f"{dataset.source} has {len(dataset):,} examples, and the official {split} set has "
+            f"{official:,}, so scores are not comparable with published ones."
+        )
+    return replace(conform(dataset, task), task=task)
+
+
+def _read_sentences(benchmark: Benchmark, path: Path) -> Dataset:
+    task = benchmark.task
+    table = _original_table(path, str(task.name)) or read_table(path)
+    header, rows = split_header(table, Columns(), [])
+    chooser = Chooser(table, header, rows)
+    texts = chooser.texts(Columns(), task.paired, set())
+    try:
+        label = chooser.label(set(texts))
+    except InputError as error:
+        raise InputError(
+            f"{path} has no labels, like GLUE's test files. Give the dev file."
+        ) from error
+    by_number = {str(n): name for n, name in enumerate(task.labels)}
+
+    items, skipped = [], []
+    for line, cells in rows:
+        cell = str(cells[label]).strip()
+        value = number(cell) if task.kind == "score" else by_number.get(label_key(cell), cell)
+        if value in (None, "", "-", "-1", -1):  # SNLI's annotators sometimes did not agree.
+            skipped.append((line, "no label"))
+        else:
+            text, pair = [*(str(cells[n]).strip() for n in texts), ""][:2]
+            items.append(Item(text, pair, value, line=line))
+    if not items:
+        raise InputError(f"{path} has no labels, like GLUE's test files. Give the dev file.")
+    return Dataset(task, items, str(path), table.encoding, skipped)
+
+
+def _original_table(path: Path, name: str) -> Table | None:
+    """GLUE's files have unbalanced quotes, so they are split at every tab."""
+    if file_suffix(path) not in (".tsv", ".txt"):
+        return None
+    lines, encoding = read_lines(path)
+    rows = [(line, cells) for line, cells in split_unquoted(lines) if "".join(cells).strip()]
+    if len(rows) < 2:
+        raise InputError(f"{path} has too few rows for {name}. Copy it again.")
+    header = _HEADERLESS.get(name, [])
+    if set(map(name_key, rows[0][1])) & set(LABEL_NAMES):
+        header, rows = rows[0][1], rows[1:]
+    elif len(header) != len(rows[0][1]):
+        return None
+    # SNLI's rows have from one to five annotators' labels, and the gold label comes last.
+    is_ragged = header[-1] == "gold_label"
+    width = len(header)
+    for n, (line, cells) in enumerate(rows):
+        if len(cells) != width and not (is_ragged and len(cells) > 2):
+            rows[n] = line, [""] * width  # Skipped and counted, as QQP's few broken rows must be.
+        elif is_ragged:
+            rows[n] = line, [*(cells[:-1] + [""] * width)[: width - 1], cells[-1]]
+    return Table(path, rows, header, encoding)

@@ -1,0 +1,107 @@
+"""Turns the cells of a label column into class names or scores."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from lmcore.data.items import Dataset, Kind, Task
+from lmcore.data.tables.columns import number
+from lmcore.errors import InputError, warn
+
+MAX_CLASSES = 1_000
+MAX_NUMBERED_CLASSES = 100  # More whole numbers than this are taken as scores.
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+
+
+def label_key(label: str) -> str:
+    """Equal for "Good" and " good.", and for "1" and "1.0". "01" and "1" stay apart."""
+    label = " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0{1,2}$|(?<=\w)\.$", r"\1", label)
+
+
+def without_thousands(cells: list[str]) -> list[str]:
+    """The cells, less their commas if the column as a whole shows that those mark thousands."""
+    with_commas = [cell for cell in cells if "," in cell]
+    if not with_commas or not all(map(_THOUSANDS.fullmatch, with_commas)):
+        return cells
+    if any(re.search(r"\d\.\d|,.*,|^-?\d{3}$", cell) for cell in cells):
+        return [cell.replace(",", "") for cell in cells]
+    warn(f"The comma in {with_commas[0]} is read as a decimal point. If it is not, remove it.")
+    return cells
+
+
+def kind_of_labels(cells: list[str]) -> Kind:
+    """Numbers with fractions are scores. A few cells such as "n/a" don't change that."""
+    values = [value for value in map(number, cells) if value is not None]
+    distinct = set(values)
+    has_fractions = any(value % 1 for value in distinct) and len(distinct) > 2
+    numeric = len(values) >= 0.8 * len(cells)
+    is_score = numeric and (has_fractions or len(distinct) > MAX_NUMBERED_CLASSES)
+    return "score" if is_score else "classes"
+
+
+def class_names(cells: Iterable[str]) -> dict[str, str]:
+    """Each key's commonest spelling, with numbers in their own order and then the rest."""
+    names: dict[str, str] = {}
+    for spelling, _ in Counter(" ".join(cell.split()) for cell in cells).most_common():
+        names.setdefault(label_key(spelling), spelling)
+    return dict(sorted(names.items(), key=lambda p: (number(p[0]) is None, number(p[0]) or 0, p)))
+
+
+def require_learnable(dataset: Dataset) -> None:
+    task, where = dataset.task, dataset.source
+    if not dataset.items or any(item.label is None for item in dataset.items):
+        raise InputError(f"{where} has examples without labels, or none. Give labelled data.")
+    seen = set(dataset.label_counts()) or {item.label for item in dataset.items}
+    if task.kind in ("classes", "score", "tags") and len(seen) < 2:
+        raise InputError(
+            f"Every training example in {where} has the label {next(iter(seen))!r}, so there is "
+            "nothing to learn. Add examples of another, or check --label-column."
+        )
+    is_sparse = task.kind == "classes" and len(task.labels) > max(len(dataset) / 2, 20)
+    if is_sparse or len(task.labels) > MAX_CLASSES:
+        raise InputError(
+            f"{where} has {len(task.labels):,} different labels in {len(dataset):,} examples. "
+            f"The limit is {MAX_CLASSES:,}, with two examples each on average. Check "
+            "--label-column, or pass --kind score for numbers."
+        )
+
+
+def conform(dataset: Dataset, task: Task) -> Dataset:
+    """The data set with its labels spelt as `task` spells them."""
+    theirs = dataset.task
+    if theirs.kind != task.kind or task.paired not in (None, theirs.paired):
+        raise InputError(
+            f"{dataset.source} holds {describe(theirs)}, but the model is for {describe(task)}. "
+            "Give data of that kind."
+        )
+    names = {label_key(name): name for name in task.labels}
+
+    def known(label: str, line: int) -> str:
+        if label_key(label) not in names:
+            raise InputError(
+                f"{dataset.source}, line {line:,} has the label {label!r}, which is not among the "
+                f"training labels ({', '.join(task.labels[:12])}). Correct it, or train with it."
+            )
+        return names[label_key(label)]
+
+    items = list(dataset.items)
+    for n, item in enumerate(items):
+        if item.label is not None and task.kind == "classes":
+            items[n] = replace(item, label=known(str(item.label), item.line))
+        elif item.label is not None and task.kind == "tags":
+            items[n] = replace(item, label=tuple(known(tag, item.line) for tag in item.label))
+    return replace(dataset, task=replace(theirs, labels=task.labels), items=items)
+
+
+def describe(task: Task) -> str:
+    texts = "pairs of texts" if task.paired else "single texts"
+    return {
+        "classes": f"{texts} with classes",
+        "score": f"{texts} with scores",
+        "choice": "multiple-choice questions",
+        "span": "questions with answer spans",
+        "tags": "words with tags",
+    }[task.kind]

@@ -1,0 +1,1 @@
+"""Tables in the forms that people save them."""

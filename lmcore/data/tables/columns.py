@@ -1,0 +1,193 @@
+"""Finds a table's header, and which of its columns hold the texts and the label."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from lmcore.data.tables.delimited import MAX_TITLE_LINES
+from lmcore.data.tables.reading import Row, Table, name_key
+from lmcore.errors import InputError, warn
+from lmcore.text.files import file_suffix
+
+_TEXTS = (
+    "text sentence review comment tweet message content body document article utterance "
+    "description feedback question reviewtext commenttext 文本 文字 句子 内容 內容 评论 評論"
+)
+_PAIRS = (
+    "sentence1/sentence2 premise/hypothesis question1/question2 texta/textb text1/text2 "
+    "sentencea/sentenceb text/pair text/textpair question/sentence 1string/2string "
+    "question/answer text/hypothesis query/document sentence/paraphrase"
+)
+_LABELS = (
+    "label labels goldlabel class category target sentiment intent y isduplicate quality score "
+    "similarity rating stars topic tag 标签 標籤 类别 類別 分数 分數"
+)
+TEXT_NAMES, LABEL_NAMES = _TEXTS.split(), _LABELS.split()
+PAIR_NAMES = [pair.split("/") for pair in _PAIRS.split()]
+_KNOWN = {*TEXT_NAMES, *LABEL_NAMES, *(name for pair in PAIR_NAMES for name in pair), "id"}
+_IDENTIFIER = re.compile(r"|id|idx|index|no|row|unnamed\d*|(user|review|pair|q|[12])id\d?")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+SAMPLE_ROWS = 2_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """What the user says about a table. Each column is a name, or a number from 1."""
+
+    text: str | None = None
+    pair: str | None = None
+    label: str | None = None
+    header: bool | None = None
+
+
+def number(cell: str) -> float | None:
+    """The cell's value, with a decimal point or comma."""
+    cell = unicodedata.normalize("NFKC", cell).strip().replace("−", "-")
+    value = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.inf
+    return value if math.isfinite(value) else None
+
+
+def split_header(table: Table, asked: Columns, hints: list[str]) -> tuple[list[str], list[Row]]:
+    """The columns' names, which are "1", "2" and so on if it has none, and the rows of data."""
+    if table.header is not None:
+        return table.header, table.rows
+    given = [asked.text, asked.pair, asked.label, *hints]
+    names = _KNOWN | {name_key(name) for name in given if name and not name.isdigit()}
+    known = [len(names & set(map(name_key, cells))) for _, cells in table.rows[:MAX_TITLE_LINES]]
+    above = known.index(max(known)) if max(known) > 1 and asked.header is not False else 0
+    rows = table.rows[above:]
+    if above:
+        warn(f"{table.path}: line {rows[0][0]} is the header, and what is above it is left out.")
+    if not (_has_header(table.path, rows, names) if asked.header is None else asked.header):
+        return [str(n) for n in range(1, len(rows[0][1]) + 1)], rows
+    if len(rows) == 1:
+        raise InputError(f"{table.path} has a header and no rows. Give a file that has some.")
+    return [cell.strip() for cell in rows[0][1]], rows[1:]
+
+
+def _has_header(path: Path, rows: list[Row], names: set[str]) -> bool:
+    """A header's cells are unlike the cells below: a word over numbers, a label that is unique."""
+    first, *rest = (cells for _, cells in rows)
+    below = {
+        n: [name_key(cells[n]) for cells in rest] for n, cell in enumerate(first) if cell.strip()
+    }
+    unique = {name_key(first[n]) for n in below if name_key(first[n]) not in below[n]}
+    if len(first) == 1:
+        if file_suffix(path) == ".txt":
+            return bool(unique & names - set(LABEL_NAMES))
+        are_sentences = sum(len(cells[0].split()) > 2 for cells in rest) > 0.9 * len(rest) > 0
+        if (
+            not unique & names
+            and are_sentences
+            and re.fullmatch(r"\w+", first[0].strip(), re.ASCII)
+        ):
+            warn(f"{path}: {first[0]!r} is taken as a header. If it is a row, pass --no-header.")
+            return True
+        return bool(unique & names)
+    if unique & names - set(LABEL_NAMES):
+        return True
+    if any(number(first[n]) is not None for n in below):
+        return first == [str(n) for n in range(len(first))]  # As pandas writes.
+    if any(
+        name_key(first[n]) in keys and len(set(keys)) <= len(keys) / 2 for n, keys in below.items()
+    ):
+        return False
+    return bool(unique & names) or all(len(c.split()) <= 3 and len(c) <= 30 for c in first)
+
+
+class Chooser:
+    """Each method returns column numbers from 0, or stops with the flag that would settle it."""
+
+    def __init__(self, table: Table, header: list[str], rows: list[Row]) -> None:
+        self.path, self.header, self.keys = table.path, header, list(map(name_key, header))
+        sample = rows[:: max(len(rows) // SAMPLE_ROWS, 1)]
+        self.values = [
+            [cells[n].strip() for _, cells in sample if isinstance(cells[n], str) and cells[n]]
+            for n in range(len(header))
+        ]
+
+    def named(self, name: str) -> int:
+        if self.keys.count(name_key(name)) > 1:
+            raise InputError(f"{self.path} has two columns named {name!r}. Choose by number.")
+        if name_key(name) in self.keys:
+            return self.keys.index(name_key(name))
+        if name.isdecimal() and 1 <= int(name) <= len(self.header):
+            return int(name) - 1
+        raise InputError(f"{self.path} has no column {name!r}. Choose from: {self._list()}.")
+
+    def texts(self, asked: Columns, paired: bool | None, taken: set[int]) -> list[int]:
+        """`paired` is what the model needs, or None if the file decides."""
+        given = [self.named(name) for name in (asked.text, asked.pair) if name]
+        if asked.text and (asked.pair or not paired):
+            return given
+        if given:
+            raise InputError("A pair needs both --text-column and --pair-column. Give both.")
+        free = [key for n, key in enumerate(self.keys) if n not in taken]
+        pairs = [pair for pair in PAIR_NAMES if set(pair) <= set(free)]
+        singles = [name for name in TEXT_NAMES if name in free]
+        if pairs and paired is not False:
+            return list(map(self.named, pairs[0]))
+        if singles and not paired and not pairs and (singles[0] == "text" or len(singles) == 1):
+            return [self.named(singles[0])]
+        wordy = [n for n in range(len(self.keys)) if n not in taken and self._is_wordy(n)]
+        # A label may have several words too, but it is short and it recurs.
+        found = [n for n in wordy if self._is_varied(n)] or wordy
+        filled = [n for n, values in enumerate(self.values) if values and n not in taken]
+        found = filled if not found and len(filled) == 1 else found
+        if len(found) in {None: (1, 2), False: (1,), True: (2,)}[paired]:
+            return found
+        flags = "--text-column and --pair-column" if paired else "--text-column"
+        raise InputError(
+            f"Can't tell which of the columns of {self.path} to read ({self._list()}). "
+            f"Say so with {flags}."
+        )
+
+    def label(self, taken: set[int]) -> int:
+        free = [n for n in range(len(self.keys)) if n not in taken]
+        known = [n for n in free if self.keys[n] in LABEL_NAMES]
+        plain = [n for n in known if self.keys[n] in LABEL_NAMES[:3]]
+        found = plain or known or [n for n in free if not self._is_identifier(n) and self.values[n]]
+        if len(found) == 1:
+            return found[0]
+        raise InputError(
+            f"Can't tell which of the columns of {self.path} holds the label ({self._list()}). "
+            "Name it with --label-column, or add one."
+        )
+
+    def note_doubts(self, roles: dict[str, int], asked: Columns) -> None:
+        """Say so when a column that was passed over might have been meant."""
+        others = [n for n, values in enumerate(self.values) if values and n not in roles.values()]
+        others = [n for n in others if not self._is_identifier(n)]
+        headless = self.header[0] == "1"
+        texts = [n for n in others if headless or (self._is_wordy(n) and self._is_varied(n))]
+        if texts and not asked.text:
+            warn(
+                f"{self.path}: the column {self.header[texts[0]]!r} is not read. To read it, use "
+                "--text-column or --pair-column."
+            )
+        is_guess = "label" in roles and self.keys[roles["label"]] not in LABEL_NAMES[:3]
+        if is_guess and not asked.label and set(others) - set(texts):
+            name = self.header[roles["label"]]
+            warn(f"{self.path}: the label is taken from {name!r}. --label-column names another.")
+
+    def _is_identifier(self, n: int) -> bool:
+        values = self.values[n]
+        counts_up = all(map(str.isdecimal, values)) and len(set(values)) == len(values) > 10
+        return bool(_IDENTIFIER.fullmatch(self.keys[n])) or counts_up
+
+    def _is_wordy(self, n: int) -> bool:
+        values = self.values[n]
+        if not values or self.keys[n] in LABEL_NAMES or self._is_identifier(n):
+            return False
+        wordy = sum(bool(re.search(r"[^\W\d]\W* +\S|[\u3400-\u9fff]{3}", v)) for v in values)
+        return wordy > len(values) / 2
+
+    def _is_varied(self, n: int) -> bool:
+        values = self.values[n]
+        is_long = sum(map(len, values)) > 30 * len(values)
+        return is_long or len(set(values)) > min(len(values) / 2, 50)
+
+    def _list(self) -> str:
+        return ", ".join(name or str(n) for n, name in enumerate(self.header[:20], start=1))

@@ -1,0 +1,155 @@
+"""Puts a model to work on a task: `evaluate` where the labels are known, `predict` where not."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from lmcore.checkpoints.checkpoint import Checkpoint, load
+from lmcore.data.benchmarks.catalogue import BENCHMARKS
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.labels import conform
+from lmcore.data.reader import Data, Reader, Texts
+from lmcore.data.tables.columns import Columns
+from lmcore.data.tables.reading import name_key
+from lmcore.data.tables.writing import require_new_table, write_table
+from lmcore.errors import InputError, warn
+from lmcore.hardware import choose_hardware
+from lmcore.storage import PathLike
+from lmcore.tasks.finetuned import FineTuned, is_finetuned, load_finetuned
+from lmcore.tasks.prediction import Guess, guess
+from lmcore.tasks.scoring import Evaluation, assess
+from lmcore.tasks.zero_shot import zero_shot
+
+
+def evaluate(
+    model: PathLike | FineTuned | Checkpoint,
+    data: Data | None = None,
+    *,
+    task: str | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    limit: int | None = None,
+    null_threshold: float = 0.0,
+    device: str = "auto",
+    precision: str = "fp32",
+    progress: bool = False,
+) -> Evaluation:
+    """Score a fine-tuned model, or a GPT that is only pre-trained by GPT-1's zero-shot methods.
+
+    data: a labelled file or `Dataset`; with `task`, that benchmark's file or folder.
+    limit: score a random sample of this many examples.
+    """
+    hardware = choose_hardware(device, precision)
+    if not isinstance(model, FineTuned | Checkpoint):
+        model = (load_finetuned if is_finetuned(model) else load)(model)
+    model.model.to(hardware.device)
+    like = model.task if isinstance(model, FineTuned) else None
+    # A model remembers its benchmark, which is used again for a folder or for no data at all.
+    is_file = isinstance(data, Dataset) or (data is not None and Path(data).is_file())
+    reader = Reader(columns, encoding)
+    remembers = like and not reader.has_options and (not is_file or _is_original(data, like))
+    dataset = reader.labelled(
+        data, task or (like.name if like and remembers else None), "dev", like
+    )
+    leaks = []
+    if like and like.trained_on == dataset.fingerprint():
+        if data is None and like.dev_share:
+            dataset = dataset.split(like.dev_share)[1]
+        else:
+            leaks.append(
+                "The model was trained on examples from this very file, so it scores too well."
+            )
+    dataset = dataset if limit is None else dataset.sample(limit)
+    if not dataset.items or any(item.label is None for item in dataset.items):
+        raise InputError(f"{dataset.source} has examples without labels, or none. Use predict.")
+    with hardware.autocast():
+        if isinstance(model, Checkpoint):
+            result = assess(dataset, zero_shot(model, dataset, progress), None)
+        else:
+            model = _fitted(model, dataset.task)
+            dataset = conform(dataset, model.task)
+            guesses = guess(model, dataset.items, null_threshold, progress)
+            result = assess(dataset, guesses, model.model.config.family)
+    result = replace(result, warnings=leaks + result.warnings)
+    for message in result.warnings:
+        warn(message)
+    return result
+
+
+def predict(
+    model: PathLike | FineTuned,
+    data: Data | Texts,
+    *,
+    out: PathLike | None = None,
+    columns: Columns | None = None,
+    encoding: str | None = None,
+    null_threshold: float = 0.0,
+    device: str = "auto",
+    precision: str = "fp32",
+    progress: bool = False,
+) -> list[Guess]:
+    """A guess for each row of a file, or for each text, pair or `Item` of a list, in order.
+
+    out: also write them beside their texts, in a new .csv, .tsv, .xlsx or .jsonl file.
+    A row with no text keeps its place, with a value of None.
+    """
+    hardware = choose_hardware(device, precision)
+    if out is not None:
+        require_new_table(Path(out).expanduser())
+    if isinstance(model, Checkpoint):
+        raise InputError("This model is not fine-tuned for any task. Call lmcore.finetune first.")
+    model = model if isinstance(model, FineTuned) else load_finetuned(model)
+    model.model.to(hardware.device)
+    dataset = Reader(columns, encoding).unlabelled(data, model.task)
+    model = _fitted(model, replace(dataset.task, labels=(), unanswerable=model.task.unanswerable))
+    items = conform(
+        replace(dataset, items=[replace(i, label=None) for i in dataset.items]), model.task
+    ).items
+
+    def has_text(item: Item) -> bool:
+        return bool((item.text + item.pair).strip())
+
+    with hardware.autocast():
+        made = iter(guess(model, list(filter(has_text, items)), null_threshold, progress))
+    guesses = [next(made) if has_text(item) else Guess(None) for item in items]
+    if empty := [item.line or n for n, item in enumerate(items, start=1) if not has_text(item)]:
+        warn(
+            f"{len(empty):,} row(s) have no text and get no prediction. The first is {empty[0]:,}."
+        )
+    if cut := sum(each.truncated for each in guesses):
+        warn(f"{cut:,} of {len(guesses):,} rows were cut to {model.max_length:,} tokens.")
+    if out is not None and items:
+        rows = [_row(item, each, model.task) for item, each in zip(items, guesses, strict=True)]
+        write_table(Path(out).expanduser(), rows)
+    return guesses
+
+
+def _is_original(data: Data | None, task: Task) -> bool:
+    """Whether the path looks like one of the benchmark's own files, as in CoLA/dev.tsv."""
+    if data is None or isinstance(data, Dataset) or task.name not in BENCHMARKS:
+        return False
+    names = {name_key(BENCHMARKS[task.name].folder), name_key(task.name)} - {""}
+    return bool(names & {name_key(part) for part in Path(data).absolute().parts[-3:-1]})
+
+
+def _fitted(model: FineTuned, data: Task) -> FineTuned:
+    """Let the data settle what another program's folder leaves open."""
+    task = model.task
+    if task.paired is not None:
+        return model
+    task = replace(task, paired=data.paired, unanswerable=data.unanswerable)
+    is_unnamed = task.labels == tuple(f"LABEL_{n}" for n in range(len(data.labels)))
+    is_numbered = data.labels == tuple(map(str, range(len(task.labels))))
+    if task.kind == "classes" and (is_unnamed or is_numbered) and task.labels != data.labels:
+        pairs = ", ".join(map(" as ".join, zip(task.labels, data.labels, strict=True)))
+        warn(f"The model's labels are not the data's, and are matched in order: {pairs}.")
+        task = replace(task, labels=data.labels)
+    return replace(model, task=task)
+
+
+def _row(item: Item, made: Guess, task: Task) -> dict[str, object]:
+    row: dict[str, object] = {"line": item.line, "text": item.text}
+    row |= {"pair": item.pair} if task.paired else {}
+    row["prediction"] = made.value
+    if task.kind == "choice":
+        row["choice"] = None if made.value is None else item.choices[made.value]
+    return row | ({"confidence": made.confidence} if task.kind in ("classes", "choice") else {})

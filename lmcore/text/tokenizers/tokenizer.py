@@ -1,0 +1,165 @@
+"""One interface to GPT-1's BPE, BERT's WordPiece and RoBERTa's byte-level BPE."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+import tokenizers
+
+from lmcore.errors import InputError
+from lmcore.text.tokenizers.pipelines import CONTINUATION, END_OF_WORD, Kind
+
+_CHINESE = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
+_LOOSE_SPACE = re.compile(
+    rf" (?=[.,!?;:)\]{_CHINESE}])|(?<=[(\[{_CHINESE}]) | (?=['’] (?:s|t|d|m|ll|re|ve)\b)"
+    r"|(?<=\w ['’]) (?=(?:s|t|d|m|ll|re|ve)\b)|(?<=[-“‘]) | (?=[-”])"
+)
+_QUOTED = re.compile(r'" ?([^"]*?)(?: ?(")|$)')  # A straight quote opens, and the next closes.
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """A text as tokens. Each list has one entry for each token."""
+
+    ids: list[int]
+    tokens: list[str]
+    segments: list[int]
+    offsets: list[tuple[int, int]]  # The characters that the token came from.
+    word_starts: list[bool]  # False where the token continues the word before it.
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class Tokenizer:
+    """Get one from `load_tokenizer` or `train_tokenizer`. An id that it lacks is None."""
+
+    def __init__(self, backend: tokenizers.Tokenizer) -> None:
+        backend.no_padding()
+        backend.no_truncation()
+        self.backend = backend
+        self.kind = _kind_of(backend)
+        self.vocab_size: int = backend.get_vocab_size()
+        added = backend.get_added_tokens_decoder()
+        special = {token.content: id for id, token in added.items() if token.special}
+        self.special_ids: list[int] = sorted(special.values())
+        self.pad_id: int | None = special.get("[PAD]", special.get("<pad>"))
+        self.unknown_id: int | None = special.get("[UNK]", special.get("<unk>"))
+        self.start_id: int | None = special.get("[CLS]", special.get("<s>"))
+        self.separator_id: int | None = special.get("[SEP]", special.get("</s>"))
+        self.mask_id: int | None = special.get("[MASK]", special.get("<mask>"))
+        self.end_of_text_id: int | None = special.get("<|endoftext|>")
+
+    def encode(
+        self,
+        text: str,
+        pair: str | None = None,
+        *,
+        special_tokens: bool = True,
+        literal: bool = False,
+        words: Sequence[str] | None = None,
+    ) -> Encoding:
+        """Tokenize a text or a pair, laid out as the model expects.
+
+        special_tokens: add the start and separator tokens.
+        literal: read "[MASK]" and the like in the text as ordinary characters.
+        words: the text's words, for a script whose words the tokenizer can't find (Chinese).
+        """
+        backend = self.literal_backend if literal else self.backend
+        try:
+            found = backend.encode(text, pair, add_special_tokens=special_tokens)
+        except (TypeError, UnicodeError) as error:
+            raise InputError("The text is not a valid Unicode string. Save it as UTF-8.") from error
+        numbers = found.word_ids
+        if words is not None:
+            numbers = _word_numbers(text + (pair or ""), words, found, len(text))
+        keys = list(zip(found.sequence_ids, numbers, strict=True))
+        starts = [n == 0 or key[1] is None or key != keys[n - 1] for n, key in enumerate(keys)]
+        return Encoding(found.ids, self.tokens(found.ids), found.type_ids, found.offsets, starts)
+
+    def tokens(self, ids: Iterable[int]) -> list[str]:
+        """The vocabulary's own spelling of each id, such as "##ing", "Ġcat" or "cat</w>"."""
+        return [self.backend.id_to_token(int(id)) or f"<{int(id)}>" for id in ids]
+
+    def label(self, id: int) -> str:
+        """A token as a person would read it. Part of a character shows as bytes: "<e5 8c>"."""
+        token = self.tokens([id])[0]
+        if self.kind != "byte-bpe" or id in self.special_ids:
+            return token.removesuffix(END_OF_WORD)
+        raw = token_bytes(token)
+        try:
+            return raw.decode().strip() or token
+        except UnicodeDecodeError:
+            return f"<{raw.hex(' ')}>"
+
+    def decode(self, ids: Iterable[int], *, special_tokens: bool = False) -> str:
+        """Byte-level BPE gives the text back exactly. The other two lose case and spacing."""
+        ids = [int(id) for id in ids]
+        text: str = self.backend.decode(ids, skip_special_tokens=not special_tokens)
+        if self.kind == "byte-bpe":
+            return text
+        return _QUOTED.sub(r'"\1\2', _LOOSE_SPACE.sub("", text))
+
+    @cached_property
+    def literal_backend(self) -> tokenizers.Tokenizer:
+        """A copy, because flipping the switch on a shared tokenizer would race between threads."""
+        backend = tokenizers.Tokenizer.from_str(self.backend.to_str())
+        backend.encode_special_tokens = True
+        return backend
+
+    @cached_property
+    def ordinary_ids(self) -> np.ndarray:
+        return np.setdiff1d(np.arange(self.vocab_size), self.special_ids)
+
+    @property
+    def pair_separators(self) -> int:
+        """How many separators stand between the two texts of a pair."""
+        return 2 if self.kind == "byte-bpe" else 1
+
+
+def token_bytes(token: str) -> bytes:
+    """The bytes that a byte-level token stands for."""
+    return b"".join(_BYTE_OF.get(character) or character.encode() for character in token)
+
+
+_VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+_BYTE_OF = {chr(byte): bytes([byte]) for byte in _VISIBLE} | {
+    chr(256 + n): bytes([byte]) for n, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))
+}
+
+
+def _kind_of(backend: tokenizers.Tokenizer) -> Kind:
+    model = backend.model
+    if isinstance(model, tokenizers.models.WordPiece):
+        if model.continuing_subword_prefix == CONTINUATION:
+            return "wordpiece"
+    elif isinstance(model, tokenizers.models.BPE):
+        if model.end_of_word_suffix == END_OF_WORD:
+            return "bpe"
+        if isinstance(backend.pre_tokenizer, tokenizers.pre_tokenizers.ByteLevel):
+            return "byte-bpe"
+    raise InputError(
+        f"This {type(model).__name__} tokenizer is none of GPT-1's BPE, WordPiece and byte-level "
+        "BPE. Choose a GPT-1, GPT-2, BERT or RoBERTa model."
+    )
+
+
+def _word_numbers(
+    text: str, words: Sequence[str], found: tokenizers.Encoding, pair_offset: int
+) -> list[int | None]:
+    words = ["".join(word.split()) for word in words]
+    if "".join(words) != "".join(text.split()):
+        raise InputError("The words, joined together, must spell the text. Check for a slip.")
+    word_ends = list(accumulate(map(len, words)))
+    letters_before = [0, *accumulate(not character.isspace() for character in text)]
+    return [
+        None
+        if sequence is None
+        else int(
+            np.searchsorted(word_ends, letters_before[start + sequence * pair_offset], "right")
+        )
+        for sequence, (start, _) in zip(found.sequence_ids, found.offsets, strict=True)
+    ]

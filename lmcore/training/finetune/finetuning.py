@@ -1,0 +1,149 @@
+"""Fine-tuning, from a pre-trained model and labelled examples to a model and its report."""
+
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.data.items import DEV_SHARE, Kind
+from lmcore.data.reader import Data, Reader
+from lmcore.data.tables.columns import Columns
+from lmcore.errors import InputError, require_at_least, warn
+from lmcore.hardware import choose_hardware
+from lmcore.models.parameters import count_parameters
+from lmcore.storage import PathLike
+from lmcore.tasks.finetuned import FineTuned, load_finetuned
+from lmcore.tasks.losses import summed_task_losses
+from lmcore.tasks.transfer import NOTHING, Body, attach_head, fit_to_scores
+from lmcore.training.finetune.job import FineTuning, FineTuningRun
+from lmcore.training.finetune.recipes import adjust, task_recipe
+from lmcore.training.launch import Launcher
+from lmcore.training.runs.distributed import is_first_process, join_team
+from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics
+
+
+def finetune(
+    model: PathLike | Checkpoint | FineTuned,
+    out: PathLike | None = None,
+    *,
+    task: str | None = None,
+    data: PathLike | None = None,
+    train: Data | None = None,
+    dev: Data | None = None,
+    columns: Columns | None = None,
+    kind: Kind | None = None,
+    encoding: str | None = None,
+    symmetric: bool | None = None,
+    dev_share: float = DEV_SHARE,
+    train_limit: int | None = None,
+    dev_limit: int | None = None,
+    recipe: str = "auto",
+    epochs: float | None = None,
+    learning_rate: float | None = None,
+    batch_size: int | None = None,
+    max_length: int | None = None,
+    auxiliary_weight: float | None = None,
+    layers: int | None = None,
+    pretrained: bool = True,
+    frozen: bool = False,
+    seed: int = 0,
+    seeds: int = 1,
+    device: str = "auto",
+    precision: str = "auto",
+    micro_batch_tokens: int | None = None,
+    progress: bool = True,
+    tensorboard: bool = False,
+) -> FineTuningRun:
+    """Fine-tune on a benchmark (`task`, found in `data`) or on `train`. The same call resumes it.
+
+    dev: with none, `dev_share` of the training examples are set aside.
+    symmetric: whether a GPT reads each pair in both orders. It does for scores, unless told.
+    train_limit, dev_limit: use a random sample of this many examples.
+    recipe: "paper", "course", or "auto" to choose by the model's size. The arguments from
+        `epochs` to `auxiliary_weight` each replace one of its settings.
+    layers: transfer the embeddings and only the first so many blocks.
+    pretrained: False transfers nothing. frozen: True trains the head alone.
+    seeds: how many runs, counting up from `seed`. The later ones go in `out`/seed-N.
+    """
+    require_at_least("The seed", seed, 0)
+    require_at_least("The number of seeds", seeds, 1)
+    require_at_least("The number of layers", layers or 0, 0)
+    hardware = choose_hardware(device, precision)
+    launcher = Launcher(hardware, out, micro_batch_tokens, progress, tensorboard)
+    training, held = Reader(columns, encoding, kind).training_and_dev(task, data, train, dev)
+    posed = replace(training.task, trained_on=training.fingerprint(), dev_share=0.0)
+    if held is None:
+        training, held = training.split(dev_share)
+        posed = replace(posed, dev_share=dev_share)
+        warn(f"There is no dev file, so {len(held):,} examples were set aside for testing.")
+    training = training if train_limit is None else training.sample(train_limit)
+    held = held if dev_limit is None else held.sample(dev_limit)
+    if symmetric is None:
+        symmetric = posed.symmetric or posed.kind == "score"
+    posed = replace(posed, symmetric=symmetric and bool(posed.paired))
+    training, held = replace(training, task=posed), replace(held, task=posed)
+
+    body = Body.of(model)
+    config = body.config
+    hardware.require_room_to_train(count_parameters(config).total)
+    if auxiliary_weight and (config.family != "gpt" or frozen):
+        raise InputError(
+            "The auxiliary loss is for a GPT that is not frozen. Leave its weight out."
+        )
+    plan = adjust(
+        task_recipe(recipe, config, "unanswerable" if posed.unanswerable else posed.kind, frozen),
+        len(training),
+        epochs=epochs,
+        learning_rate=learning_rate,
+        batch_size=batch_size,
+        max_length=max_length,
+        auxiliary_weight=auxiliary_weight,
+    )
+
+    layers = layers if pretrained else NOTHING
+    settings = {
+        "job": "finetune",
+        "recipe": asdict(plan),
+        "task": asdict(replace(posed, columns={})),
+        "layers": layers,
+        "frozen": frozen,
+        "training_examples": training.fingerprint(),
+        "dev_examples": held.fingerprint(),
+        "model": body.fingerprint(),
+    }
+
+    def run(number: int) -> FineTuningRun:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(number % 2**63)
+            fresh = attach_head(body, posed, plan.dropout, layers)
+        if posed.kind == "score":
+            fit_to_scores(fresh.model, [item.label for item in training.items])
+        fresh.model.transformer.requires_grad_(not frozen)
+        fresh = replace(fresh, max_length=plan.max_length)
+        job = FineTuning(fresh, plan, training, held, hardware, number)
+        path = None if out is None else Path(out) / ("" if number == seed else f"seed-{number}")
+        return _run(job, launcher, RunFolder(path, {"seed": number} | settings) if path else None)
+
+    with join_team(hardware.device):  # Once for all the seeds: a team can't reliably re-form.
+        first = run(seed)
+        others = {number: run(number).metrics for number in range(seed + 1, seed + seeds)}
+    return replace(first, seeds={seed: first.metrics} | others) if others else first
+
+
+def _run(job: FineTuning, launcher: Launcher, folder: RunFolder | None) -> FineTuningRun:
+    if folder and (result := folder.check()):
+        warn(f"{folder.path} already holds this run, finished. Nothing more was trained.")
+        model = load_finetuned(folder.path, launcher.hardware.device)
+        run = FineTuningRun(model=model, history=read_metrics(folder.path), **result)
+    else:
+        conclude = partial(job.conclude, progress=launcher.shows_progress)
+        settings = job.recipe.optimisation
+        run = launcher.run(job, job.finetuned.model, summed_task_losses, settings, folder, conclude)
+    if is_first_process():
+        if folder:  # Three times the model's size, and of no use once the run has finished.
+            (folder.path / STATE_FILE).unlink(missing_ok=True)
+        for message in run.warnings:
+            warn(f"Seed {run.seed}: {message}")
+    return run

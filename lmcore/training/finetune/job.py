@@ -1,0 +1,114 @@
+"""What the loop needs in order to fine-tune, and the report that a run ends with."""
+
+import math
+import statistics
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from lmcore.data.items import Dataset
+from lmcore.errors import DivergedError
+from lmcore.hardware import Hardware
+from lmcore.models.architectures import evaluating
+from lmcore.tasks.finetuned import FineTuned
+from lmcore.tasks.losses import TaskBatch, summed_task_losses
+from lmcore.tasks.prediction import guess
+from lmcore.tasks.scoring import Evaluation, assess
+from lmcore.training.finetune.recipes import TaskRecipe
+from lmcore.training.loop import Outcome, Row
+from lmcore.training.runs.folder import RunFolder
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuningRun(Evaluation):
+    """The dev set's evaluation, with the model and the facts of its training."""
+
+    model: FineTuned = field(repr=False)
+    history: list[Row] = field(repr=False)
+    seed: int
+    training_examples: int
+    training_truncated: int
+    seconds: float
+    hardware: str
+    # With several seeds: each one's metrics. The rest of the report is the first seed's.
+    seeds: dict[int, dict[str, float]] = field(default_factory=dict)
+
+    def summary(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("model", "history")}
+
+    def spread(self) -> dict[str, dict[str, float]]:
+        """Each metric's median, lowest, highest and standard deviation over the seeds."""
+        runs = list(self.seeds.values()) or [self.metrics]
+        columns = {name: [run[name] for run in runs] for name in self.metrics}
+        return {
+            name: {
+                "median": statistics.median(values),
+                "lowest": min(values),
+                "highest": max(values),
+                "deviation": statistics.stdev(values) if len(values) > 1 else 0.0,
+            }
+            for name, values in columns.items()
+        }
+
+
+class FineTuning:
+    """The loop's `Job` for every kind of task."""
+
+    def __init__(
+        self,
+        finetuned: FineTuned,
+        recipe: TaskRecipe,
+        training: Dataset,
+        dev: Dataset,
+        hardware: Hardware,
+        seed: int,
+    ) -> None:
+        self.finetuned, self.recipe, self.hardware, self.seed = finetuned, recipe, hardware, seed
+        self.training, self.dev = training, dev
+        self.inputs = finetuned.transformation()(training.items)
+        self.steps = recipe.steps(len(self.inputs))
+        self.position: dict[str, int] = {}  # The step alone decides the batch.
+        self._order: tuple[int, np.ndarray] | None = None
+
+    def batch(self, step: int) -> TaskBatch:
+        size = self.recipe.batch_size
+        epoch, number = divmod(step, math.ceil(len(self.inputs) / size))
+        if self._order is None or self._order[0] != epoch:
+            rng = np.random.default_rng([self.seed, epoch])
+            self._order = epoch, rng.permutation(len(self.inputs))
+        chosen = [self.inputs[n] for n in self._order[1][number * size :][:size]]
+        # In order of length, so that each micro-batch needs little padding.
+        chosen.sort(key=lambda each: each.tokens)
+        return TaskBatch(chosen, self.finetuned.task.kind, self.recipe.auxiliary_weight)
+
+    def evaluate(self, final: bool) -> dict[str, float]:
+        """The dev loss for the curve, on few enough examples to cost a small share of the run."""
+        affordable = min(max(self.steps * self.recipe.batch_size // 200, 8), 512)
+        inputs = self.finetuned.transformation()(self.dev.sample(affordable).items)
+        whole = TaskBatch(inputs, self.finetuned.task.kind, device=self.hardware.device)
+        parts = (whole.select(slice(start, start + 16)) for start in range(0, len(whole), 16))
+        with evaluating(self.finetuned.model), self.hardware.autocast():
+            total = sum(float(summed_task_losses(self.finetuned.model, p)["task"]) for p in parts)
+        return {"heldout_loss": total / max(whole.target_counts()["task"], 1)}
+
+    def export(self, folder: RunFolder) -> None:
+        self.finetuned.save(folder.path, overwrite=True)
+
+    def conclude(self, outcome: Outcome, progress: bool) -> FineTuningRun:
+        """Scored in full precision, as `evaluate` and transformers will score the saved model."""
+        if outcome.diverged:
+            raise DivergedError("The run diverged. Try a lower learning rate, in a new folder.")
+        model = self.finetuned.model.eval()
+        guesses = guess(self.finetuned, self.dev.items, progress=progress)
+        evaluation = assess(self.dev, guesses, model.config.family, self.training)
+        return FineTuningRun(
+            **{f.name: getattr(evaluation, f.name) for f in fields(evaluation)},
+            model=self.finetuned,
+            history=outcome.history,
+            seed=self.seed,
+            training_examples=len(self.training),
+            training_truncated=len({each.item for each in self.inputs if each.truncated}),
+            seconds=outcome.progress.seconds,
+            hardware=self.hardware.describe(),
+        )

@@ -1,0 +1,1 @@
+"""What surrounds a run: its folder, its processes and its progress."""

@@ -1,0 +1,144 @@
+"""A run's folder: what it is a run of, its metrics, and the state that resumes it."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from filelock import FileLock, Timeout
+from torch import Tensor
+
+from lmcore.checkpoints.hub_weights import read_tensors
+from lmcore.errors import InputError
+from lmcore.storage import (
+    PARTIAL_SUFFIX,
+    PathLike,
+    read_json,
+    write_atomically,
+    write_json,
+    writing_to,
+)
+
+FORMAT_VERSION = 1
+RUN_FILE, STATE_FILE, METRICS_FILE = "run.json", "training_state.safetensors", "metrics.jsonl"
+LOCK_FILE = ".lock"
+
+
+class RunFolder:
+    """`settings` is everything that decides the final weights. Other settings are another run."""
+
+    def __init__(self, path: PathLike, settings: dict[str, Any]) -> None:
+        self.path = Path(path).expanduser()
+        self.settings = json.loads(json.dumps(settings))  # As it will read back: no tuples.
+
+    def check(self) -> dict[str, Any] | None:
+        """Refuse a folder that is not this run's. Returns the result if the run has finished."""
+        require_usable(self.path)
+        if not (self.path / RUN_FILE).is_file():
+            return None
+        record = read_json(self.path / RUN_FILE)
+        _require_known_version(record, self.path / RUN_FILE)
+        if differences := list(_differences(record.get("settings"), self.settings)):
+            raise InputError(
+                f"{self.path} holds a different run ({'; '.join(differences[:3])}). "
+                "Repeat its settings to resume it, or choose a new folder."
+            )
+        result: dict[str, Any] | None = record.get("result")
+        return result
+
+    @contextmanager
+    def claim(self) -> Iterator[None]:
+        """Keep other processes out while this one trains."""
+        lock = FileLock(self.path / LOCK_FILE)
+        with writing_to(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                with suppress(NotImplementedError):  # Some network drives have no locks.
+                    lock.acquire(blocking=False)
+            except Timeout as error:
+                raise InputError(
+                    f"Another process is training in {self.path}. Stop it or choose a new folder."
+                ) from error
+        try:
+            if self.check() is None:
+                self.write_record()
+            yield
+        finally:
+            lock.release()
+
+    def write_record(self, result: dict[str, Any] | None = None) -> None:
+        record = {"format_version": FORMAT_VERSION, "settings": self.settings, "result": result}
+        write_json(self.path / RUN_FILE, record)
+
+    def save_state(self, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
+        """One file, so that the weights, the optimiser and the data's position always agree."""
+        text = json.dumps({"format_version": FORMAT_VERSION, **progress})
+        write_atomically(self.path / STATE_FILE, safetensors.torch.save(tensors, {"lmcore": text}))
+
+    def load_state(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
+        if not (self.path / STATE_FILE).is_file():
+            return None
+        tensors, metadata = read_tensors(self.path / STATE_FILE)
+        progress = json.loads(metadata.get("lmcore", "{}"))
+        _require_known_version(progress, self.path / STATE_FILE)
+        del progress["format_version"]
+        return {name: tensor.clone() for name, tensor in tensors.items()}, progress
+
+    def append_metrics(self, row: dict[str, Any]) -> None:
+        path = self.path / METRICS_FILE
+        with writing_to(path), path.open("ab") as file:
+            file.write(json.dumps(row).encode() + b"\n")
+            file.flush()
+            os.fsync(file.fileno())
+
+    def replace_metrics(self, rows: list[dict[str, Any]]) -> None:
+        lines = "".join(json.dumps(row) + "\n" for row in rows)
+        write_atomically(self.path / METRICS_FILE, lines.encode())
+
+
+def require_usable(path: PathLike) -> None:
+    """A quick first check: the folder is new, empty or some run's, and can be written to."""
+    path = Path(path).expanduser()
+    with writing_to(path):
+        existing = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        if not existing.is_dir():
+            raise InputError(f"{existing} is a file. Choose a new folder.")
+        if not os.access(existing, os.W_OK):
+            raise InputError(f"Can't write in {existing}. Choose a folder you can write to.")
+        if existing == path and not (path / RUN_FILE).is_file():
+            harmless = (LOCK_FILE, RUN_FILE + PARTIAL_SUFFIX, ".DS_Store")
+            if others := sorted(
+                entry.name for entry in path.iterdir() if entry.name not in harmless
+            ):
+                raise InputError(f"{path} already holds {others[0]}. Choose a new or empty folder.")
+
+
+def read_metrics(folder: PathLike) -> list[dict[str, Any]]:
+    """The rows of a run's metrics file. A last line that a kill cut short is left out."""
+    path = Path(folder) / METRICS_FILE
+    lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
+    try:
+        return [json.loads(line) for line in lines if line.strip()]
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged ({error}). Move it away; training can go on."
+        ) from error
+
+
+def _require_known_version(record: dict[str, Any], path: Path) -> None:
+    if (version := record.get("format_version")) != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this lmcore reads {FORMAT_VERSION}. "
+            "Upgrade lmcore, or choose a new folder if another program wrote it."
+        )
+
+
+def _differences(stored: Any, asked: Any, name: str = "settings") -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(asked, dict):
+        for key in asked | stored:
+            yield from _differences(stored.get(key), asked.get(key), key)
+    elif stored != asked:
+        yield f"{name} was {str(stored)[:20]}, now {str(asked)[:20]}"
