@@ -10,7 +10,6 @@ from typing import Any
 
 from lmcore.figures import colours
 
-SCRIPTS = Path(__file__).parent / "scripts"
 # Scripts and styles that only some widgets carry.
 _EXTRAS: dict[str, tuple[str, ...]] = dict.fromkeys(
     ("attention_mask", "attention_heads", "learning_snapshots"), ("matrix.js",)
@@ -65,4 +64,6 @@ def script(name: str) -> str:
 
 
 def _read(name: str) -> str:
-    return (SCRIPTS / name).read_text(encoding="utf-8")
+    """A script lies beside the Python that it draws for, so it is looked up by its name alone."""
+    (path,) = Path(__file__).parent.rglob(name)
+    return path.read_text(encoding="utf-8")

@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from lmcore.errors import require_at_least
 from lmcore.figures import colours
 from lmcore.figures.chart import chart
-from lmcore.figures.masking import MAX_TOKENS, draw, no_targets
+from lmcore.figures.objectives.masking import MAX_TOKENS, draw, no_targets
 from lmcore.figures.reading import as_tokenizer, read
 from lmcore.objectives.masking import Action, Masking, target_counts
 from lmcore.storage import PathLike

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from lmcore.data.items import Item, Task
 from lmcore.errors import InputError, require_at_least
-from lmcore.figures.inputs import paper_of
+from lmcore.figures.inputs.rows import paper_of
 from lmcore.figures.reading import as_tokenizer, label, legible
 from lmcore.figures.widget import Widget
 from lmcore.storage import PathLike

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_at_least
-from lmcore.figures.attention import MAX_TOKENS, model_inputs, require_heads, transformer_of
+from lmcore.figures.inside.attention import MAX_TOKENS, model_inputs, require_heads, transformer_of
 from lmcore.figures.reading import Reading, as_checkpoint, label, read
 from lmcore.figures.widget import Widget
 from lmcore.models.architectures import evaluating

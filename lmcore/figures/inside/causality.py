@@ -3,7 +3,7 @@
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.figures.attention import transformer_of
+from lmcore.figures.inside.attention import transformer_of
 from lmcore.figures.reading import as_checkpoint, read
 from lmcore.figures.widget import Widget
 from lmcore.models.architectures import evaluating

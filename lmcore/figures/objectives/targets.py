@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.figures.attention import model_inputs
-from lmcore.figures.masking import MAX_TOKENS, as_rolls, draw, no_targets
+from lmcore.figures.inside.attention import model_inputs
+from lmcore.figures.objectives.masking import MAX_TOKENS, as_rolls, draw, no_targets
 from lmcore.figures.reading import as_checkpoint, label, read
 from lmcore.figures.widget import Widget
 from lmcore.models.architectures import evaluating

@@ -1,8 +1,8 @@
 """What a model would answer if it stopped after each block."""
 
 from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.figures.ablation import asked_position, top_guesses
-from lmcore.figures.attention import MAX_TOKENS, model_inputs, transformer_of
+from lmcore.figures.inside.ablation import asked_position, top_guesses
+from lmcore.figures.inside.attention import MAX_TOKENS, model_inputs, transformer_of
 from lmcore.figures.reading import as_checkpoint, read
 from lmcore.figures.widget import Widget
 from lmcore.models.architectures import evaluating

@@ -1,7 +1,7 @@
 """What one training step costs, worked out from a config."""
 
 from lmcore.errors import InputError, require_at_least
-from lmcore.figures.parameters import as_config
+from lmcore.figures.sizes.parameters import as_config
 from lmcore.figures.widget import Widget
 from lmcore.models.config import ModelConfig
 from lmcore.models.parameters import count_parameters

@@ -1,0 +1,1 @@
+"""What goes into a model: tokens, the rows of one input, and their vectors."""

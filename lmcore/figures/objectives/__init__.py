@@ -1,0 +1,1 @@
+"""The puzzles of pre-training: masked tokens, sentence pairs and input formats."""

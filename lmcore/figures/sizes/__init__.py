@@ -1,0 +1,1 @@
+"""Where the parameters are, and what training them costs."""

@@ -1,0 +1,1 @@
+"""A pre-training run, and the tasks that fine-tuning teaches."""
