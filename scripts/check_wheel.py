@@ -17,8 +17,12 @@ GIT_URL = "git+" + ROOT.as_uri().replace("file:///", "file://localhost/")
 
 def checked_wheel(scratch: Path) -> Path:
     source = tracked_copy(scratch)
-    files = (path for path in (source / "lmcore").rglob("*") if path.is_file())
-    packaged = {path.relative_to(source).as_posix() for path in files}
+    packaged = {
+        f"{installed}/{path.relative_to(source / folder).as_posix()}"
+        for folder, installed in (("lmcore", "lmcore"), ("explorer", "lmcore/explorer"))
+        for path in (source / folder).rglob("*")
+        if path.is_file()
+    }
     wheel = build_wheel(source, scratch)
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}

@@ -11,7 +11,9 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def tracked_copy(scratch: Path) -> Path:
     """What a clone would have of the package, so that an untracked file can't hide a fault."""
-    listed = ["git", "ls-files", "-z", "lmcore", "pyproject.toml", "README.md", "LICENSE"]
+    # Without the link, as on Windows, where git does not make it.
+    wanted = ["lmcore", ":!lmcore/explorer", "explorer", "pyproject.toml", "README.md", "LICENSE"]
+    listed = ["git", "ls-files", "-z", *wanted]
     source = scratch / "source"
     for name in subprocess.check_output(listed, cwd=ROOT, encoding="utf-8").split("\0")[:-1]:
         (source / name).parent.mkdir(parents=True, exist_ok=True)

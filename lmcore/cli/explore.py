@@ -11,6 +11,7 @@ import time
 import warnings
 import webbrowser
 from contextlib import suppress
+from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from typing import Any
 from lmcore.cli.common import Commands, add_command
 from lmcore.errors import InputError, LmcoreWarning
 
-APP = Path(__file__).parents[1] / "explorer" / "app.py"
+APP = Path(str(files("lmcore.explorer"))).resolve() / "app.py"
 BUILT_BOOK = Path(__file__).parents[2] / "book" / "_build" / "html"
 MAX_UPLOAD_MB = 200
 ADDRESS, DEFAULT_PORT = "127.0.0.1", 8501
