@@ -12,8 +12,6 @@ from lmcore.tasks.zero_shot import zero_shot
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.training.pretrain.evaluation import evaluate_language_model, heldout_batches
 
-GAIN_TOKENS = 8192
-
 
 def common_scores(
     checkpoint: Checkpoint, test: TokenizedCorpus, format: str, tokens: int, hardware: Hardware
@@ -26,14 +24,18 @@ def common_scores(
 
 
 def context_gain(
-    checkpoint: Checkpoint, test: TokenizedCorpus, objective: Objective, hardware: Hardware
+    checkpoint: Checkpoint,
+    test: TokenizedCorpus,
+    objective: Objective,
+    tokens: int,
+    hardware: Hardware,
 ) -> float:
     """How much the model's own loss rises when the tokens are shuffled.
 
     The unigram baseline would not do, because what copying gains on it depends on the masking mix.
     """
     model = checkpoint.model
-    batch = BatchStream(test, objective).take(GAIN_TOKENS, model.config.max_length)
+    batch = BatchStream(test, objective).take(tokens, model.config.max_length)
     unigram = test.unigram_log_probabilities()
     ordered, shuffled = (
         evaluate_language_model(model, [each], unigram, hardware)["heldout_loss"]

@@ -1,7 +1,5 @@
 """Gives an arm its pre-trained model. Arms and experiments that need the same one share it."""
 
-import hashlib
-import json
 import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -12,7 +10,9 @@ import torch
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError
 from lmcore.experiments.design import Arm, Scale
+from lmcore.experiments.keys import method_settings, model_key
 from lmcore.experiments.language import zero_shot_scores
+from lmcore.experiments.method import Method
 from lmcore.experiments.texts import Texts
 from lmcore.models.architectures import build_model
 from lmcore.models.config import ModelConfig, preset
@@ -22,14 +22,9 @@ from lmcore.text.token_cache import tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.training.loop import Row
 from lmcore.training.pretrain.pretraining import PretrainingRun, pretrain
-from lmcore.training.pretrain.recipes import Recipe, course_recipe
 from lmcore.training.runs.folder import STATE_FILE
 
-ZERO_SHOT_POINTS = 8
 ZERO_SHOT_FILE = "zero_shot.json"
-TUNING_SEED = 0
-MAX_DOUBLINGS = 3
-LSTM_RATIO = 2048 / 768  # GPT-1's baseline's units, against its Transformer's width.
 
 
 @dataclass(frozen=True)
@@ -43,6 +38,7 @@ class Pretrained:
 
 @dataclass(frozen=True)
 class Pretrainer:
+    method: Method
     scale: Scale
     texts: Texts
     folder: Path
@@ -72,10 +68,10 @@ class Pretrainer:
         """Chosen on the validation documents, which are not those that any score is reported on."""
         losses: dict[float, float] = {}
         best = arm.rate
-        for _ in range(MAX_DOUBLINGS):
+        for _ in range(self.method.max_doublings):
             for rate in (best, best / 2, best * 2):
                 if rate not in losses:
-                    run = self._train(replace(arm, rate=rate), TUNING_SEED).run
+                    run = self._train(replace(arm, rate=rate), self.method.tuning_seed).run
                     assert run is not None
                     losses[rate] = math.inf if run.status == "diverged" else run.heldout_loss
             if best == (best := min(losses, key=losses.__getitem__)):
@@ -83,9 +79,10 @@ class Pretrainer:
         return losses
 
     def _train(self, arm: Arm, seed: int) -> Pretrained:
-        identity = [arm.settings(), self.scale.settings(), seed, self.texts.sha256]
-        key = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
-        out, recipe, whole = self.folder / key, self._recipe(arm), self._tokenized(arm)
+        method = method_settings(self.method)
+        key = model_key(arm.settings(), self.scale.settings(), seed, self.texts.sha256, method)
+        out, whole = self.folder / key, self._tokenized(arm)
+        recipe = self.method.pretraining.recipe_for(arm, self.scale)
         share = 1.0 if arm.epochs is None else self.scale.tokens / arm.epochs / whole.tokens
         if share > 1:
             raise InputError(
@@ -97,7 +94,7 @@ class Pretrainer:
         )
 
         def watch(history: list[Row], checkpoint: Checkpoint) -> None:
-            _score_along_the_way(history, checkpoint, out / ZERO_SHOT_FILE, self.scale.tested // 2)
+            self._score_along_the_way(history, checkpoint, out / ZERO_SHOT_FILE)
 
         run = pretrain(
             arm.family,
@@ -138,28 +135,16 @@ class Pretrainer:
             width=width,
             heads=width // 64 if width % 64 == 0 and width > 64 else 2,
             max_length=self.scale.length,
-            lstm_units=round(LSTM_RATIO * width) * arm.lstm,
+            lstm_units=round(self.method.pretraining.lstm_ratio * width) * arm.lstm,
         )
 
-    def _recipe(self, arm: Arm) -> Recipe:
-        scale, course = self.scale, course_recipe("bert", "tiny")
-        return replace(
-            course,
-            optimisation=replace(course.optimisation, learning_rate=scale.learning_rate * arm.rate),
-            tokens=max(round(scale.tokens * arm.duration), 1),
-            batch_size=max(round(scale.batch_tokens * arm.batch / scale.length), 1),
-            lengths=(scale.length,),  # A change of length would redraw static masks.
-            vocab_size=scale.vocab_size,
-        )
-
-
-def _score_along_the_way(history: list[Row], model: Checkpoint, path: Path, count: int) -> None:
-    """Each point is saved as it comes, because a resumed run does not pass it again."""
-    point = history[-1]["step"] * ZERO_SHOT_POINTS // history[-1]["steps"] if history else 0
-    points = _saved_points(path)
-    if str(point) not in points:
-        tokens = history[-1]["tokens"] if history else 0
-        write_json(path, points | {str(point): {"tokens": tokens} | zero_shot_scores(model, count)})
+    def _score_along_the_way(self, history: list[Row], model: Checkpoint, path: Path) -> None:
+        """Each point is saved as it comes, because a resumed run does not pass it again."""
+        last = history[-1] if history else {"step": 0, "steps": 1, "tokens": 0}
+        point = str(last["step"] * self.method.pretraining.zero_shot_points // last["steps"])
+        if point not in (points := _saved_points(path)):
+            scores = zero_shot_scores(model, self.scale.tested // 2)
+            write_json(path, points | {point: {"tokens": last["tokens"]} | scores})
 
 
 def _saved_points(path: Path) -> dict[str, dict[str, float]]:

@@ -11,8 +11,6 @@ from lmcore.tasks.finetuned import FineTuned
 from lmcore.tasks.losses import TaskBatch
 from lmcore.tasks.prediction import similar_lengths
 
-PENALTY = 1e-3
-
 
 def frozen_vectors(model: FineTuned, dataset: Dataset) -> tuple[Tensor, Tensor]:
     """With their labels: one for each word's first piece, or else each sentence's mean."""
@@ -32,20 +30,22 @@ def frozen_vectors(model: FineTuned, dataset: Dataset) -> tuple[Tensor, Tensor]:
     return torch.cat(vectors), torch.cat(labels)
 
 
-def logistic_regression(vectors: Tensor, labels: Tensor, classes: int, asked: Tensor) -> Tensor:
+def logistic_regression(
+    vectors: Tensor, labels: Tensor, classes: int, asked: Tensor, penalty: float, steps: int
+) -> Tensor:
     """The logits of `asked`. The fit has one best answer, so no rate or order favours an arm."""
     mean, spread = vectors.mean(dim=0), vectors.std(dim=0).clamp(min=1e-4)
     vectors, asked = (vectors - mean) / spread, (asked - mean) / spread
     weight = torch.zeros(classes, vectors.shape[1], requires_grad=True)
     bias = torch.zeros(classes, requires_grad=True)
     optimiser = torch.optim.LBFGS(
-        [weight, bias], max_iter=200, history_size=10, line_search_fn="strong_wolfe"
+        [weight, bias], max_iter=steps, history_size=10, line_search_fn="strong_wolfe"
     )
 
     def loss() -> Tensor:
         optimiser.zero_grad()
         total = F.cross_entropy(F.linear(vectors, weight, bias), labels)
-        total = total + PENALTY * weight.square().sum()
+        total = total + penalty * weight.square().sum()
         total.backward()
         return total
 

@@ -1,6 +1,5 @@
 """One small file for each run: what was run, on what, and what it scored."""
 
-import hashlib
 import json
 import subprocess
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any
 
 import lmcore
 from lmcore.errors import InputError
+from lmcore.experiments.keys import FIRST_METHOD, record_key
 from lmcore.storage import PathLike, read_json, runs_folder, write_atomically
 
 FORMAT_VERSION = 1
@@ -26,6 +26,7 @@ class Record:
     text_sha256: str
     text: str
     scale_name: str
+    method: dict[str, Any] = field(default_factory=lambda: FIRST_METHOD)  # `method_settings`.
     labels: dict[str, str] = field(default_factory=dict)  # The arm's name in each experiment.
     commit: str = ""
     hardware: str = ""
@@ -41,8 +42,7 @@ class Record:
     @property
     def key(self) -> str:
         """Runs with one key are the same run, whichever experiment asks for them."""
-        identity = json.dumps([self.arm, self.scale, self.seed, self.text_sha256], sort_keys=True)
-        return hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return record_key(self.arm, self.scale, self.seed, self.text_sha256, self.method)
 
     def save(self, folder: Path) -> None:
         entries = {"format_version": FORMAT_VERSION} | asdict(self)

@@ -1,12 +1,13 @@
 """An experiment's records, and the findings that are computed from them."""
 
-import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from lmcore.experiments.catalogue import find
 from lmcore.experiments.design import Claim, Experiment
+from lmcore.experiments.keys import digest, method_settings
 from lmcore.experiments.measures import MEASURES, MIN_CONTEXT_GAIN
+from lmcore.experiments.method import METHOD
 from lmcore.experiments.records import Record, experiments_folder, read_records, shipped_records
 from lmcore.experiments.verdicts import (
     MIN_SEEDS,
@@ -39,7 +40,12 @@ class Results:
     @property
     def label(self) -> str:
         first = next((records[0] for records in self.runs.values() if records), None)
-        return f"{self.origin}: {first.scale_name} scale, {first.text}" if first else self.origin
+        if first is None:
+            return self.origin
+        label = f"{self.origin}: {first.scale_name} scale, {first.text}"
+        if first.method != method_settings(METHOD):
+            label += f", another recipe ({digest(first.method)[:6]})"
+        return label
 
     def scores(self, arm: str, measure: str) -> list[float]:
         """One for each seed: a percentage, or a loss in nats."""
@@ -96,11 +102,11 @@ def recorded(experiment: str | Experiment) -> Results:
 
 
 def saved(experiment: str | Experiment, out: PathLike | None = None) -> list[Results]:
-    """Your own runs in `out`: one set for each scale and text that you have used."""
+    """Your own runs in `out`: one set for each scale, text and recipe that you have used."""
     experiment, sets = find(experiment), dict[str, list[Record]]()
     for record in read_records(experiments_folder(out) / "records"):
         if experiment.name in record.labels:
-            conditions = json.dumps([record.scale, record.text_sha256], sort_keys=True)
+            conditions = digest([record.scale, record.text_sha256, record.method])
             sets.setdefault(conditions, []).append(record)
     found = [_gather(experiment, records, "yours") for records in sets.values()]
     return sorted(found, key=lambda results: results.label)

@@ -12,6 +12,8 @@ from tqdm import tqdm
 from lmcore.errors import DivergedError, LmcoreWarning, require_at_least, warn
 from lmcore.experiments.catalogue import find
 from lmcore.experiments.design import Arm, Experiment, Scale, choose_scale
+from lmcore.experiments.keys import method_settings
+from lmcore.experiments.method import METHOD
 from lmcore.experiments.pretrained import Pretrainer
 from lmcore.experiments.records import Record, experiments_folder, read_record, source_version
 from lmcore.experiments.results import Results
@@ -53,7 +55,8 @@ def run(
     hardware, folder = choose_hardware(device, precision), experiments_folder(out)
     with writing_to(folder):
         (folder / "records").mkdir(parents=True, exist_ok=True)
-    pretrainer = Pretrainer(scale, read_texts(text), folder / "models", device, precision, progress)
+    texts = read_texts(text)
+    pretrainer = Pretrainer(METHOD, scale, texts, folder / "models", device, precision, progress)
 
     runs: dict[str, list[Record]] = {arm.name: [] for arm in chosen}
     diverged = []
@@ -90,6 +93,7 @@ def _complete(
         text_sha256=texts.sha256,
         text=texts.name,
         scale_name=scale.name,
+        method=method_settings(pretrainer.method),
         commit=source_version(),
         hardware=hardware.describe(),
     )
@@ -112,7 +116,7 @@ def _score(
     stored, record = record, replace(record, labels=record.labels | {experiment.name: arm.name})
     if missing := [measure for measure in experiment.measures if measure not in record.scores]:
         pretrained = pretrainer(arm, seed)
-        score = Scorer(arm, scale, seed, texts, pretrained, hardware)
+        score = Scorer(pretrainer.method, arm, scale, seed, texts, pretrained, hardware)
         if (training := pretrained.run) is not None:
             if training.status == "diverged":
                 raise DivergedError

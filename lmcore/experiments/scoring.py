@@ -12,6 +12,7 @@ from lmcore.data.items import Dataset
 from lmcore.experiments import downstream
 from lmcore.experiments.design import Arm, Scale
 from lmcore.experiments.language import common_scores, context_gain
+from lmcore.experiments.method import Method
 from lmcore.experiments.pretrained import Pretrained
 from lmcore.experiments.probe import frozen_vectors, logistic_regression
 from lmcore.experiments.texts import Texts
@@ -25,16 +26,13 @@ from lmcore.text.token_cache import tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.training.finetune.finetuning import finetune
 
-FINE_TUNING_BATCH = 16
-FINE_TUNING_RATES = {"bert": 2 / 3, "gpt": 1 / 3}  # As shares of the pre-training rate.
-LOSS_TOKENS_PER_EXAMPLE = 100
-
 Score = tuple[float, float | None]  # With what a trivial method scores, if there is one.
 Predictions = tuple[np.ndarray, np.ndarray]  # Logits and labels.
 
 
 @dataclass(frozen=True)
 class Scorer:
+    method: Method
     arm: Arm
     scale: Scale
     seed: int
@@ -66,14 +64,15 @@ class Scorer:
 
     def context_gain(self) -> float:
         own = Objective(format=self.arm.format, masking=self.arm.masking)
-        return context_gain(self.pretrained.checkpoint, self._test, own, self.hardware)
+        tokens = self.method.context_gain_tokens
+        return context_gain(self.pretrained.checkpoint, self._test, own, tokens, self.hardware)
 
     @cached_property
     def _test(self) -> TokenizedCorpus:
         return tokenize_corpus(self.texts.test_corpus(), self.pretrained.checkpoint.tokenizer)
 
     def _common(self, format: str) -> dict[str, float]:
-        tokens = LOSS_TOKENS_PER_EXAMPLE * self.scale.tested
+        tokens = self.method.loss_tokens_per_example * self.scale.tested
         return common_scores(self.pretrained.checkpoint, self._test, format, tokens, self.hardware)
 
     def _zero_shot(self, measure: str) -> Score | None:
@@ -103,23 +102,20 @@ class Scorer:
             model = attach_head(Body.of(self.pretrained.checkpoint), training.task, 0.0, layers)
         model.model.to(self.hardware.device)
         asked, labels = frozen_vectors(model, test)
-        logits = logistic_regression(*frozen_vectors(model, training), test.task.outputs, asked)
+        fit = self.method.probe_penalty, self.method.probe_steps
+        logits = logistic_regression(
+            *frozen_vectors(model, training), test.task.outputs, asked, *fit
+        )
         return logits.numpy(), labels.numpy()
 
     def _finetune(self, training: Dataset, test: Dataset, layers: int | None) -> Predictions:
-        is_gpt = self.arm.family == "gpt"
-        rate = self.scale.learning_rate * FINE_TUNING_RATES[self.arm.family]
-        if not is_gpt:  # A larger BERT collapses at the standard one's rate.
-            rate /= max(self.arm.depth, 1) * max(self.arm.width, 1)
+        recipe = self.method.finetuning_for(self.arm, self.scale)
         model = finetune(
             self.pretrained.checkpoint,
             train=training,
             dev=test.sample(1),  # The report is not used: it has no logits.
-            recipe="course",
-            epochs=self.scale.epochs,
-            batch_size=FINE_TUNING_BATCH,
-            learning_rate=rate,
-            auxiliary_weight=self.arm.auxiliary_weight if is_gpt else None,
+            recipe=recipe,
+            epochs=recipe.epochs,  # Or few examples would be given more.
             layers=layers,
             pretrained=self.arm.pretrained,
             seed=self.seed,

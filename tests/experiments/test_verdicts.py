@@ -11,6 +11,7 @@ from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import scale
 
 from lmcore.experiments import Arm, Claim, Experiment, Results, probe, recorded
+from lmcore.experiments.method import METHOD
 from lmcore.experiments.records import Record
 from lmcore.experiments.verdicts import gap_interval, mean_interval
 from lmcore.tasks.metrics import average_precision
@@ -37,8 +38,9 @@ def test_average_precision_is_scikit_learns_even_with_ties(pairs):
 def test_the_probe_is_logistic_regression():
     vectors = torch.randn(300, 5, generator=torch.Generator().manual_seed(0))
     labels = (vectors[:, :3] + vectors[:, 3:4] ** 2 * vectors[:, 4:] * torch.arange(3)).argmax(1)
-    ours = probe.logistic_regression(vectors, labels, 3, vectors).softmax(dim=1)
-    reference = LogisticRegression(C=1 / (2 * probe.PENALTY * 300), tol=1e-8, max_iter=1000)
+    penalty, steps = METHOD.probe_penalty, METHOD.probe_steps
+    ours = probe.logistic_regression(vectors, labels, 3, vectors, penalty, steps).softmax(dim=1)
+    reference = LogisticRegression(C=1 / (2 * penalty * 300), tol=1e-8, max_iter=1000)
     theirs = reference.fit(scale(vectors), labels).predict_proba(scale(vectors))
     assert np.abs(ours.numpy() - theirs).max() < 0.005
 

@@ -18,7 +18,7 @@ from lmcore.tasks.finetuned import FineTuned, load_finetuned
 from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.transfer import NOTHING, Body, attach_head, fit_to_scores
 from lmcore.training.finetune.job import FineTuning, FineTuningRun
-from lmcore.training.finetune.recipes import adjust, task_recipe
+from lmcore.training.finetune.recipes import TaskRecipe, adjust, task_recipe
 from lmcore.training.launch import Launcher
 from lmcore.training.runs.distributed import is_first_process, join_team
 from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics
@@ -39,7 +39,7 @@ def finetune(
     dev_share: float = DEV_SHARE,
     train_limit: int | None = None,
     dev_limit: int | None = None,
-    recipe: str = "auto",
+    recipe: str | TaskRecipe = "auto",
     epochs: float | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,

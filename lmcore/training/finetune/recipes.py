@@ -58,8 +58,12 @@ _PAPER_OPTIMISERS = {
 }
 
 
-def task_recipe(name: str, config: ModelConfig, case: str, frozen: bool = False) -> TaskRecipe:
+def task_recipe(
+    name: str | TaskRecipe, config: ModelConfig, case: str, frozen: bool = False
+) -> TaskRecipe:
     """`case` is the kind of task, or "unanswerable" for SQuAD 2.0's."""
+    if isinstance(name, TaskRecipe):
+        return name
     require_choice("recipe", name, TASK_RECIPE_NAMES)
     settings = _PAPER_SETTINGS[config.family]
     rate, batch_size, epochs, decay = settings.get(case, settings["other"])

@@ -1,0 +1,114 @@
+"""How every arm is trained and scored. Importing this does not import PyTorch.
+
+The recipes are the experiments' own, and spelt out, so that they stay put when the course's change.
+"""
+
+from dataclasses import dataclass, replace
+
+from lmcore.experiments.design import Arm, Scale
+from lmcore.training.finetune.recipes import TaskRecipe
+from lmcore.training.pretrain.recipes import Optimisation, Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainingMethod:
+    """What decides a pre-trained model's folder, besides its arm, scale, seed and text."""
+
+    revision: int  # Raise it when a change of code changes the weights, as one of schedule would.
+    recipe: Recipe  # The scale and the arm replace its rate and its sizes.
+    lstm_ratio: float
+    zero_shot_points: int
+
+    def recipe_for(self, arm: Arm, scale: Scale) -> Recipe:
+        rate = scale.learning_rate * arm.rate
+        return replace(
+            self.recipe,
+            optimisation=replace(self.recipe.optimisation, learning_rate=rate),
+            tokens=max(round(scale.tokens * arm.duration), 1),
+            batch_size=max(round(scale.batch_tokens * arm.batch / scale.length), 1),
+            lengths=(scale.length,),  # A change of length would redraw static masks.
+            vocab_size=scale.vocab_size,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """What decides a record, besides its arm, scale, seed and text."""
+
+    revision: int  # Raise it when a change of code changes the scores, as one of task would.
+    pretraining: PretrainingMethod
+    tuning_seed: int  # For arms whose rate is retuned.
+    max_doublings: int
+    finetuning: TaskRecipe  # The scale and the arm replace its rate, epochs and auxiliary weight.
+    finetuning_rates: dict[str, float]  # For each family, as a share of the pre-training rate.
+    probe_penalty: float
+    probe_steps: int
+    loss_tokens_per_example: int
+    context_gain_tokens: int
+
+    def finetuning_for(self, arm: Arm, scale: Scale) -> TaskRecipe:
+        is_gpt = arm.family == "gpt"
+        rate = scale.learning_rate * self.finetuning_rates[arm.family]
+        if not is_gpt:  # A larger BERT collapses at the standard one's rate.
+            rate /= max(arm.depth, 1) * max(arm.width, 1)
+        return replace(
+            self.finetuning,
+            optimisation=replace(self.finetuning.optimisation, learning_rate=rate),
+            epochs=scale.epochs,
+            max_length=min(self.finetuning.max_length, scale.length),
+            auxiliary_weight=arm.auxiliary_weight if is_gpt else 0.0,
+        )
+
+
+_ADAM = Optimisation(
+    learning_rate=3e-3,
+    warmup=0.04,
+    schedule="course",
+    betas=(0.9, 0.98),
+    eps=1e-6,
+    weight_decay=0.01,
+    decay_vectors=False,
+    clip_norm=1.0,
+    adam="pytorch",
+    pooler_rate=0.1,
+)
+METHOD = Method(
+    revision=1,
+    pretraining=PretrainingMethod(
+        revision=1,
+        recipe=Recipe(
+            optimisation=_ADAM,
+            tokens=1_500_000,
+            batch_size=16,
+            lengths=(128,),
+            length_shares=None,
+            vocab_size=4096,
+            dropout=0.0,
+            head_start=True,
+        ),
+        lstm_ratio=2048 / 768,  # GPT-1's baseline's units, against its Transformer's width.
+        zero_shot_points=8,
+    ),
+    tuning_seed=0,
+    max_doublings=3,
+    finetuning=TaskRecipe(
+        optimisation=replace(
+            _ADAM,
+            learning_rate=2e-3,
+            warmup=0.1,
+            schedule="linear",
+            betas=(0.9, 0.999),
+            pooler_rate=1.0,
+        ),
+        batch_size=16,
+        epochs=2,
+        max_length=128,
+        dropout=0.1,
+        auxiliary_weight=0.0,
+    ),
+    finetuning_rates={"bert": 2 / 3, "gpt": 1 / 3},
+    probe_penalty=1e-3,
+    probe_steps=200,
+    loss_tokens_per_example=100,
+    context_gain_tokens=8192,
+)

@@ -1,0 +1,129 @@
+"""A key covers all that decides a result, and records that state no method are still found."""
+
+import json
+import shutil
+from dataclasses import asdict, field, fields, is_dataclass, make_dataclass, replace
+from pathlib import Path
+
+import pytest
+
+import lmcore
+from lmcore import experiments
+from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment, pretrained, runner
+from lmcore.experiments.keys import FIRST_METHOD, method_settings, model_key, record_key
+from lmcore.experiments.method import METHOD
+from lmcore.experiments.records import read_records
+
+RELEASED = Path(__file__).with_name("released_records")  # Written by commit 4e9f41b.
+TEXT = [f"Ship {n} came in on day {n % 7}. It left on day {n % 5}." for n in range(400)]
+SMALL = replace(
+    SCALES["quick"],
+    name="small",
+    tokens=1024,
+    width=32,
+    vocab_size=100,
+    length=32,
+    batch_tokens=256,
+    labelled=16,
+    tested=16,
+    epochs=1,
+)
+DESIGN = Experiment(
+    name="stored",
+    title="Stored",
+    arms=(Arm("masked LM"), Arm("a GPT", family="gpt")),
+    measures=("commas", "era-frozen"),
+)
+
+
+def run(out, **options):
+    text = lmcore.Corpus(texts=TEXT)
+    return experiments.run(DESIGN, SMALL, seeds=1, text=text, out=out, progress=False, **options)
+
+
+def keys(method):
+    settings = method_settings(method)
+    return record_key({}, {}, 0, "", settings), model_key({}, {}, 0, "", settings)
+
+
+def paths(value, above=()):
+    if not is_dataclass(value):
+        return [above]
+    return [p for f in fields(value) for p in paths(getattr(value, f.name), (*above, f.name))]
+
+
+def changed(value, path):
+    """Around the checks of each class, so that any value will do."""
+    if not path:
+        return "another"
+    copy = replace(value)
+    object.__setattr__(copy, path[0], changed(getattr(value, path[0]), path[1:]))
+    return copy
+
+
+@pytest.mark.parametrize("path", paths(METHOD), ids=".".join)
+def test_every_part_of_the_method_is_in_the_key(path):
+    (record, model), (new_record, new_model) = keys(METHOD), keys(changed(METHOD, path))
+    assert new_record != record
+    assert (new_model != model) == (path[0] == "pretraining")
+
+
+def test_a_new_field_changes_no_key_until_it_is_used():
+    def with_field(**value):
+        old = METHOD.pretraining.recipe
+        extra = [("novelty", float, field(default=0.0))]
+        newer = make_dataclass("Newer", extra, bases=(type(old),), frozen=True, kw_only=True)
+        recipe = newer(**vars(old), **value)
+        return replace(METHOD, pretraining=replace(METHOD.pretraining, recipe=recipe))
+
+    assert keys(with_field()) == keys(METHOD)
+    assert not set(keys(with_field(novelty=0.5))) & set(keys(METHOD))
+    assert keys(with_field(novelty=2)) == keys(with_field(novelty=2.0))
+
+
+def part_of(stored, today):
+    if isinstance(stored, dict):
+        return all(part_of(value, today[name]) for name, value in stored.items())
+    return stored == json.loads(json.dumps(today))
+
+
+def test_the_shipped_records_were_made_by_todays_method():
+    for experiment in EXPERIMENTS.values():
+        for name, [record, *_] in experiments.recorded(experiment).runs.items():
+            assert record.method == method_settings(METHOD)
+            if (arm := experiment.arm(name)).pretrained and not arm.retune_rate:
+                recipe = METHOD.pretraining.recipe_for(arm, SCALES["laptop"])
+                assert part_of(record.config["recipe"], asdict(recipe))
+
+
+def test_released_records_are_shown_and_reused(tmp_path, monkeypatch):
+    shutil.copytree(RELEASED, tmp_path / "records")
+    monkeypatch.delattr(pretrained, "pretrain")
+    [shown] = experiments.saved(DESIGN, tmp_path)
+    assert shown.label == "yours: small scale, your text"
+    assert run(tmp_path).runs == shown.runs
+    assert [record.method for [record] in shown.runs.values()] == [FIRST_METHOD] * 2
+
+
+def test_a_rerun_repeats_the_released_records(tmp_path):
+    """This fails when a change outside the method, such as one of a preset, changes results."""
+    released = {record.key: record for record in read_records(RELEASED)}
+    for [record] in run(tmp_path, device="cpu", precision="fp32").runs.values():
+        old = released[record.key]
+        assert part_of(old.config, record.config)
+        assert record.curve["loss"] == pytest.approx(old.curve["loss"], abs=0.01)
+        assert record.scores["commas"] == pytest.approx(old.scores["commas"], abs=0.01)
+        assert (tmp_path / "models" / record.key).is_dir()
+
+
+def test_another_recipe_is_run_afresh_and_shown_apart(tmp_path, monkeypatch):
+    shutil.copytree(RELEASED, tmp_path / "records")
+    recipe = replace(METHOD.pretraining.recipe, head_start=False)
+    other = replace(METHOD, pretraining=replace(METHOD.pretraining, recipe=recipe))
+    monkeypatch.setattr(runner, "METHOD", other)
+    [new] = run(tmp_path, arms=["masked LM"]).runs["masked LM"]
+    first, second = experiments.saved(DESIGN, tmp_path)
+    [old] = first.runs["masked LM"]
+    assert second.runs["masked LM"][0].key == new.key != old.key and new.curve != old.curve
+    assert "another recipe" in second.label and "recipe" not in first.label
+    assert [folder.name for folder in (tmp_path / "models").iterdir()] != [old.key]
