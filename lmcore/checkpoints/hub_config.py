@@ -59,7 +59,7 @@ _PRETRAINING_CLASSES = {
 
 
 def model_type(config: ModelConfig) -> str:
-    return config.family if config.family != "gpt" else "gpt2" if config.pre_norm else "openai-gpt"
+    return config.family if config.traits.masked_lm else "gpt2" if config.pre_norm else "openai-gpt"
 
 
 def find_config(name: str) -> ModelConfig:
@@ -93,7 +93,7 @@ def from_hub_config(hub: dict[str, Any]) -> ModelConfig:
             )
 
     default = _DEFAULTS[kind]
-    keys = _DECODER_KEYS if default.family == "gpt" else _ENCODER_KEYS
+    keys = _ENCODER_KEYS if default.traits.masked_lm else _DECODER_KEYS
     values = {ours: hub[theirs] for ours, theirs in keys.items() if hub.get(theirs) is not None}
     width = values.get("width", default.width)
     if kind == "openai-gpt":  # Its "gelu" has always meant the tanh form.
@@ -103,13 +103,13 @@ def from_hub_config(hub: dict[str, Any]) -> ModelConfig:
         values["feed_forward_ratio"] = (hub.get("n_inner") or 4 * width) / width
     else:
         activation = hub.get("hidden_act", "gelu")
-        first = values.get("pad_id", 1) + 1 if kind == "roberta" else 0
+        first = values.get("pad_id", 1) + 1 if default.traits.positions_follow_padding else 0
         values |= {
             "feed_forward_ratio": hub.get("intermediate_size", 3072) / width,
             "first_position": first,
             "max_length": hub.get("max_position_embeddings", 512) - first,
             "causal": hub.get("is_decoder", False),
-            "next_sentence_head": hub.get("next_sentence_head", kind == "bert"),
+            "next_sentence_head": hub.get("next_sentence_head", default.next_sentence_head),
         }
     if activation not in _GELU_FORMS:
         raise InputError(f"The activation {activation!r} is not supported. Choose a GELU model.")
@@ -119,8 +119,8 @@ def from_hub_config(hub: dict[str, Any]) -> ModelConfig:
 
 def to_hub_config(config: ModelConfig) -> dict[str, Any]:
     kind = model_type(config)
-    keys = _DECODER_KEYS if config.family == "gpt" else _ENCODER_KEYS
-    with_both_heads = kind == "bert" and config.next_sentence_head
+    keys = _ENCODER_KEYS if config.traits.masked_lm else _DECODER_KEYS
+    with_both_heads = config.traits.pretrained_pooler and config.next_sentence_head
     hub: dict[str, Any] = {
         "model_type": kind,
         "architectures": ["BertForPreTraining" if with_both_heads else _PRETRAINING_CLASSES[kind]],
@@ -142,7 +142,7 @@ def to_hub_config(config: ModelConfig) -> dict[str, Any]:
             "is_decoder": config.causal,
             "next_sentence_head": config.next_sentence_head,
         }
-    if from_hub_config(hub) != config or (config.family != "gpt" and not config.segments):
+    if from_hub_config(hub) != config or (config.traits.masked_lm and not config.segments):
         # The format can't express this config, so transformers must refuse it and not misread it.
         return {"model_type": OWN_TYPE, "format_version": OWN_VERSION, "config": asdict(config)}
     return hub

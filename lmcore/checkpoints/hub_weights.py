@@ -121,7 +121,7 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 
 
 def _prefix(config: ModelConfig) -> str:
-    return "transformer." if config.family == "gpt" else f"{config.family}."
+    return f"{config.family}." if config.traits.masked_lm else "transformer."
 
 
 def _modern_name(name: str) -> str:
@@ -130,6 +130,5 @@ def _modern_name(name: str) -> str:
 
 def _reorient(config: ModelConfig, ours: str, weight: Tensor) -> Tensor:
     """OpenAI stores a block's matrices as input x output, the transpose of `nn.Linear`'s."""
-    return (
-        weight.T if config.family == "gpt" and ".blocks." in ours and weight.ndim == 2 else weight
-    )
+    is_transposed = not config.traits.masked_lm and ".blocks." in ours and weight.ndim == 2
+    return weight.T if is_transposed else weight

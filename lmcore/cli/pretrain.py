@@ -17,6 +17,7 @@ from lmcore.cli.common import (
 )
 from lmcore.errors import InputError
 from lmcore.models.config import FAMILIES, SIZES
+from lmcore.models.families import TRAITS
 from lmcore.training.pretrain.recipes import RECIPE_NAMES
 
 _PASSED_ON = (
@@ -131,7 +132,8 @@ def pretrain(options: argparse.Namespace) -> Report | None:
             f"{run.next_sentence_accuracy:.1%} right; majority {run.next_sentence_majority:.1%}"
         )
         rows.insert(2, ("next sentence", scores))
-    command = 'generate "It was"' if options.family == "gpt" else 'fill-mask "It was a [MASK] day."'
+    is_causal = run.checkpoint.model.config.causal
+    command = 'generate "It was"' if is_causal else 'fill-mask "It was a [MASK] day."'
     advice = f"\n\nTry it: lmcore {command} --model {quoted(options.out)}"
     return Report(run.summary(), table(rows, "ll") + advice * (run.status != "diverged"))
 
@@ -146,7 +148,7 @@ def _objective(options: argparse.Namespace) -> "lmcore.Objective":
     objective = lmcore.Objective(
         format=options.format or own.format, masking=masking, static_copies=copies or None
     )
-    if options.family == "gpt" and objective != own:
+    if not TRAITS[options.family].masked_lm and objective != own:
         raise InputError("A GPT masks nothing. Leave out the flags of a masked model's objective.")
     return objective
 

@@ -1,12 +1,12 @@
-"""What distinguishes the three models, as data. Importing this does not import PyTorch."""
+"""The shape of one model, and the named shapes. Importing this does not import PyTorch."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from lmcore.errors import InputError, require_at_least, require_choice
-
-Family = Literal["gpt", "bert", "roberta"]
-FAMILIES: tuple[Family, ...] = ("gpt", "bert", "roberta")
+from lmcore.models.families import FAMILIES as FAMILIES
+from lmcore.models.families import TRAITS, Traits
+from lmcore.models.families import Family as Family
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,11 +46,16 @@ class ModelConfig:
         for rate in (self.dropout, self.attention_dropout):
             if not 0 <= rate < 1:
                 raise InputError(f"Dropout must be at least 0 and below 1, but it is {rate}.")
-        if self.pre_norm and self.family != "gpt":
+        if self.pre_norm and self.traits.masked_lm:
             raise InputError("pre_norm is GPT-2's layout. Use it with the gpt family only.")
         require_at_least("lstm_units", self.lstm_units, 0)
-        if self.lstm_units and self.family != "gpt":
+        if self.lstm_units and self.traits.masked_lm:
             raise InputError("The LSTM is GPT-1's baseline. Use it with the gpt family only.")
+
+    @property
+    def traits(self) -> Traits:
+        """Its family's column in the table of what differs between the three."""
+        return TRAITS[self.family]
 
     @property
     def feed_forward_width(self) -> int:
@@ -61,28 +66,8 @@ class ModelConfig:
         return self.first_position + self.max_length
 
 
-GPT1 = ModelConfig(
-    family="gpt",
-    vocab_size=40_478,
-    causal=True,
-    gelu="tanh",
-)
-BERT_BASE = ModelConfig(
-    family="bert",
-    vocab_size=30_522,
-    pad_id=0,
-    embedding_norm=True,
-    segments=2,
-    next_sentence_head=True,
-    norm_eps=1e-12,
-)
-ROBERTA_BASE = ModelConfig(
-    family="roberta",
-    vocab_size=50_265,
-    pad_id=1,
-    embedding_norm=True,
-    segments=1,  # The paper has none; the released folder carries one row, added to every token.
-    first_position=2,
+GPT1, BERT_BASE, ROBERTA_BASE = (
+    ModelConfig(family=family, **TRAITS[family].released) for family in FAMILIES
 )
 
 SIZES: dict[str, dict[str, Any]] = {

@@ -47,7 +47,7 @@ def count_parameters(config: ModelConfig, *, tied: bool = True) -> ParameterCoun
     """Every weight of the model with its pre-training heads. `tied=False` adds an output matrix."""
     d, wide, vocabulary = config.width, config.feed_forward_width, config.vocab_size
     norm, square = 2 * d, d * d + d
-    masked, units = config.family != "gpt", config.lstm_units
+    masked, units = config.traits.masked_lm, config.lstm_units
     parts = [
         Part("embeddings", "token table", vocabulary * d),
         Part("embeddings", "position table", (not units) * config.position_rows * d),
@@ -81,7 +81,7 @@ def rough_count(config: ModelConfig, *, tied: bool = True) -> int:
     vocabulary = ROUND_VOCABULARIES.get(config.vocab_size, config.vocab_size)
     block = (4 * d * d + 4 * d) + (2 * d * wide + wide + d)
     total = config.layers * block + vocabulary * d * (1 if tied else 2)
-    if config.family != "gpt":  # Positions, the output bias and a bare next-sentence matrix.
+    if config.traits.masked_lm:  # Positions, the output bias and a bare next-sentence matrix.
         total += config.max_length * d + vocabulary + config.next_sentence_head * 2 * d
     return total
 
@@ -94,7 +94,7 @@ def rough_to_exact(config: ModelConfig, *, tied: bool = True) -> list[tuple[str,
     d, exact = config.width, count_parameters(config).by_name()
     assumed = ROUND_VOCABULARIES.get(config.vocab_size, config.vocab_size)
     extra_tokens = config.vocab_size - assumed
-    masked = config.family != "gpt"
+    masked = config.traits.masked_lm
     steps = [
         ("the output reuses the token table", -(not tied) * assumed * d),
         (f"the vocabulary is {config.vocab_size:,}, not {assumed:,}", extra_tokens * d),

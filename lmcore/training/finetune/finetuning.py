@@ -1,6 +1,6 @@
 """Fine-tuning, from a pre-trained model and labelled examples to a model and its report."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +21,8 @@ from lmcore.training.finetune.job import FineTuning, FineTuningRun
 from lmcore.training.finetune.recipes import TaskRecipe, adjust, task_recipe
 from lmcore.training.launch import Launcher
 from lmcore.training.runs.distributed import is_first_process, join_team
-from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics
+from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics, stored_recipe
+from lmcore.training.runs.settings import given
 
 
 def finetune(
@@ -88,25 +89,28 @@ def finetune(
     body = Body.of(model)
     config = body.config
     hardware.require_room_to_train(count_parameters(config).total)
-    if auxiliary_weight and (config.family != "gpt" or frozen):
+    if auxiliary_weight and (config.traits.masked_lm or frozen):
         raise InputError(
             "The auxiliary loss is for a GPT that is not frozen. Leave its weight out."
         )
-    plan = adjust(
-        task_recipe(recipe, config, "unanswerable" if posed.unanswerable else posed.kind, frozen),
-        len(training),
+    changes = given(
         epochs=epochs,
         learning_rate=learning_rate,
         batch_size=batch_size,
         max_length=max_length,
         auxiliary_weight=auxiliary_weight,
     )
+    asked = {"recipe": recipe, **changes}
+    plan = task_recipe(recipe, config, "unanswerable" if posed.unanswerable else posed.kind, frozen)
+    if stored := stored_recipe(out, asked, TaskRecipe):
+        plan, changes = stored, {"epochs": stored.epochs} | changes
+    plan = adjust(plan, len(training), **changes)
 
     layers = layers if pretrained else NOTHING
-    settings = {
+    settings: dict[str, object] = {
         "job": "finetune",
-        "recipe": asdict(plan),
-        "task": asdict(replace(posed, columns={})),
+        "recipe": plan,
+        "task": replace(posed, columns={}),
         "layers": layers,
         "frozen": frozen,
         "training_examples": training.fingerprint(),
@@ -124,7 +128,8 @@ def finetune(
         fresh = replace(fresh, max_length=plan.max_length)
         job = FineTuning(fresh, plan, training, held, hardware, number)
         path = None if out is None else Path(out) / ("" if number == seed else f"seed-{number}")
-        return _run(job, launcher, RunFolder(path, {"seed": number} | settings) if path else None)
+        folder = RunFolder(path, {"seed": number} | settings, asked) if path else None
+        return _run(job, launcher, folder)
 
     with join_team(hardware.device):  # Once for all the seeds: a team can't reliably re-form.
         first = run(seed)

@@ -12,6 +12,7 @@ from lmcore.errors import InputError, require_at_least, require_choice, warn
 from lmcore.hardware import Hardware, choose_hardware
 from lmcore.models.architectures import LanguageModel, build_model
 from lmcore.models.config import FAMILIES, SIZES, ModelConfig, preset
+from lmcore.models.families import TRAITS
 from lmcore.models.parameters import count_parameters
 from lmcore.objectives.batches import Batch, BatchStream, Cursor, Objective
 from lmcore.objectives.formats import PAIR_FORMATS
@@ -32,12 +33,12 @@ from lmcore.training.pretrain.evaluation import (
 from lmcore.training.pretrain.head_start import give_head_start
 from lmcore.training.pretrain.recipes import Recipe, choose_recipe
 from lmcore.training.runs.distributed import is_first_process
-from lmcore.training.runs.folder import RunFolder, read_metrics
+from lmcore.training.runs.folder import RunFolder, read_metrics, stored_recipe
+from lmcore.training.runs.settings import given
 
 OBJECTIVES = {
-    "gpt": Objective(format="contiguous"),
-    "bert": Objective(format="segment-pair", static_copies=10),
-    "roberta": Objective(format="full-sentences"),
+    family: Objective(format=traits.format, static_copies=traits.static_copies)
+    for family, traits in TRAITS.items()
 }
 MAX_DEFAULT_EPOCHS = 10  # Unless more tokens are asked for, a short text is not read more often.
 HELDOUT_TOKENS = 100_000
@@ -101,18 +102,19 @@ def pretrain(
     require_choice("model family", family, FAMILIES)
     require_at_least("The seed", seed, 0)
     shape = _shape(family, size)
-    plan = choose_recipe(
-        recipe,
-        family,
-        min(SIZES, key=lambda name: _distance(SIZES[name], shape)),
+    changes = given(
         tokens=tokens,
-        lengths=lengths,
+        lengths=None if lengths is None else tuple(lengths),
         batch_size=batch_size,
         vocab_size=vocab_size,
         dropout=dropout,
         learning_rate=learning_rate,
         head_start=head_start,
     )
+    asked = {"recipe": recipe, **changes}
+    stored = stored_recipe(out, asked, Recipe) if recipe == "course" else None
+    nearest_size = min(SIZES, key=lambda name: _distance(SIZES[name], shape))
+    plan = choose_recipe(stored or recipe, family, nearest_size, **changes)
     objective = objective or OBJECTIVES[family]
     config = _configure(shape, plan, objective)
     hardware = choose_hardware(device, precision)
@@ -123,19 +125,19 @@ def pretrain(
     corpus = text if isinstance(text, Corpus) else Corpus(text)
     tokenized = tokenize_corpus(corpus, tokenizer or family, plan.vocab_size, progress=progress)
     training, heldout = tokenized.split()
-    if tokens is None and recipe == "course":
+    if tokens is None and recipe == "course" and not stored:
         plan = replace(plan, tokens=min(plan.tokens, MAX_DEFAULT_EPOCHS * training.tokens))
     config = _fit_to_tokenizer(config, training.tokenizer)
     settings = {
         "job": "pretrain",
         "text": corpus.fingerprint[0],
         "seed": seed,
-        "recipe": asdict(plan),
-        "model": asdict(config),
-        "objective": asdict(objective),
+        "recipe": plan,
+        "model": config,
+        "objective": objective,
         "tokenizer": _fingerprint(training.tokenizer),
     }
-    folder = None if out is None else RunFolder(out, settings)
+    folder = None if out is None else RunFolder(out, settings, asked)
 
     if folder and (result := folder.check()):
         warn(f"{folder.path} already holds this run, finished. Nothing more was trained.")
@@ -230,7 +232,7 @@ def _distance(size: dict[str, Any], config: ModelConfig) -> float:
 
 
 def _configure(shape: ModelConfig, recipe: Recipe, objective: Objective) -> ModelConfig:
-    if shape.family == "gpt" and objective.format != "contiguous":
+    if not shape.traits.masked_lm and objective.format != "contiguous":
         raise InputError(f"A GPT reads contiguous text, not {objective.format}. Choose another.")
     has_pairs = objective.format in PAIR_FORMATS
     return replace(
@@ -247,9 +249,9 @@ def _configure(shape: ModelConfig, recipe: Recipe, objective: Objective) -> Mode
 
 def _fit_to_tokenizer(config: ModelConfig, tokenizer: Tokenizer) -> ModelConfig:
     config = replace(config, vocab_size=tokenizer.vocab_size)
-    if config.family == "gpt" or tokenizer.pad_id is None:
+    if not config.traits.masked_lm or tokenizer.pad_id is None:
         return config
-    first = tokenizer.pad_id + 1 if config.family == "roberta" else 0
+    first = tokenizer.pad_id + 1 if config.traits.positions_follow_padding else 0
     return replace(config, pad_id=tokenizer.pad_id, first_position=first)
 
 

@@ -21,6 +21,7 @@ from lmcore.storage import (
     write_json,
     writing_to,
 )
+from lmcore.training.runs.settings import Settings, as_json, differences, from_json
 
 FORMAT_VERSION = 1
 RUN_FILE, STATE_FILE, METRICS_FILE = "run.json", "training_state.safetensors", "metrics.jsonl"
@@ -28,22 +29,23 @@ LOCK_FILE = ".lock"
 
 
 class RunFolder:
-    """`settings` is everything that decides the final weights. Other settings are another run."""
+    """`settings` is everything that decides the final weights. Other settings are another run.
 
-    def __init__(self, path: PathLike, settings: dict[str, Any]) -> None:
+    `asked` is how its recipe was asked for. See `stored_recipe`.
+    """
+
+    def __init__(self, path: PathLike, settings: dict[str, Any], asked: Any = None) -> None:
         self.path = Path(path).expanduser()
-        self.settings = json.loads(json.dumps(settings))  # As it will read back: no tuples.
+        self.settings, self.asked = settings, asked
 
     def check(self) -> dict[str, Any] | None:
         """Refuse a folder that is not this run's. Returns the result if the run has finished."""
         require_usable(self.path)
-        if not (self.path / RUN_FILE).is_file():
+        if (record := read_run(self.path)) is None:
             return None
-        record = read_json(self.path / RUN_FILE)
-        _require_known_version(record, self.path / RUN_FILE)
-        if differences := list(_differences(record.get("settings"), self.settings)):
+        if changed := list(differences(record.get("settings"), self.settings)):
             raise InputError(
-                f"{self.path} holds a different run ({'; '.join(differences[:3])}). "
+                f"{self.path} holds a different run ({'; '.join(changed[:3])}). "
                 "Repeat its settings to resume it, or choose a new folder."
             )
         result: dict[str, Any] | None = record.get("result")
@@ -70,8 +72,10 @@ class RunFolder:
             lock.release()
 
     def write_record(self, result: dict[str, Any] | None = None) -> None:
-        record = {"format_version": FORMAT_VERSION, "settings": self.settings, "result": result}
-        write_json(self.path / RUN_FILE, record)
+        record = {"settings": as_json(self.settings), "asked": as_json(self.asked)}
+        write_json(
+            self.path / RUN_FILE, {"format_version": FORMAT_VERSION, **record, "result": result}
+        )
 
     def save_state(self, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
         """One file, so that the weights, the optimiser and the data's position always agree."""
@@ -97,6 +101,31 @@ class RunFolder:
     def replace_metrics(self, rows: list[dict[str, Any]]) -> None:
         lines = "".join(json.dumps(row) + "\n" for row in rows)
         write_atomically(self.path / METRICS_FILE, lines.encode())
+
+
+def read_run(folder: PathLike) -> dict[str, Any] | None:
+    """The record of the run in a folder, if it holds one."""
+    path = Path(folder).expanduser() / RUN_FILE
+    if not path.is_file():
+        return None
+    record = read_json(path)
+    _require_known_version(record, path)
+    return record
+
+
+def stored_recipe(folder: PathLike | None, asked: Any, kind: type[Settings]) -> Settings | None:
+    """The recipe that the folder's run began with, unless it was asked for in other words.
+
+    A name such as "course" may mean other settings in a later release. The same command must
+    still resume the run, so the stored settings win over what the name means today.
+    """
+    record = None if folder is None else read_run(folder)
+    if record is None or record.get("asked") not in (None, as_json(asked)):
+        return None
+    try:
+        return from_json(kind, record["settings"]["recipe"])
+    except (KeyError, TypeError, ValueError):
+        return None  # It is another kind of run, which `RunFolder.check` will refuse.
 
 
 def require_usable(path: PathLike) -> None:
@@ -134,11 +163,3 @@ def _require_known_version(record: dict[str, Any], path: Path) -> None:
             f"{path} has format version {version}, and this lmcore reads {FORMAT_VERSION}. "
             "Upgrade lmcore, or choose a new folder if another program wrote it."
         )
-
-
-def _differences(stored: Any, asked: Any, name: str = "settings") -> Iterator[str]:
-    if isinstance(stored, dict) and isinstance(asked, dict):
-        for key in asked | stored:
-            yield from _differences(stored.get(key), asked.get(key), key)
-    elif stored != asked:
-        yield f"{name} was {str(stored)[:20]}, now {str(asked)[:20]}"
