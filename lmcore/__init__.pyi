@@ -50,8 +50,8 @@ from .text.token_cache import tokenize_corpus as tokenize_corpus
 from .text.tokenizers.tokenizer import Tokenizer as Tokenizer
 from .text.tokenizers.training import train_tokenizer as train_tokenizer
 from .training.finetune.finetuning import finetune as finetune
+from .training.optimisation import Optimisation as Optimisation
 from .training.pretrain.pretraining import pretrain as pretrain
-from .training.pretrain.recipes import Optimisation as Optimisation
 from .training.pretrain.recipes import Recipe as Recipe
 
 __version__: str

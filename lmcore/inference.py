@@ -11,7 +11,7 @@ from torch import Tensor
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_at_least, warn
 from lmcore.models.architectures import LanguageModel, evaluating
-from lmcore.models.speedups import KeyValueCache
+from lmcore.models.speedups.cache import KeyValueCache
 
 
 @dataclass(frozen=True)

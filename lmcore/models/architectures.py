@@ -11,10 +11,10 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from lmcore.errors import InputError
-from lmcore.models.attention import Trace
 from lmcore.models.block import gelu
 from lmcore.models.config import Family, ModelConfig
-from lmcore.models.recurrent import build_body
+from lmcore.models.context import Trace
+from lmcore.models.variants import build_body
 
 
 @dataclass(kw_only=True)
@@ -106,7 +106,7 @@ class GPT(LanguageModel):
         super().__init__(config)
         self.transform = nn.Identity()
         self.output_bias = None
-        initialise(self)
+        initialise(self, config)
 
 
 class BERT(LanguageModel):
@@ -118,7 +118,7 @@ class BERT(LanguageModel):
         super().__init__(config)
         self.transform = MaskedLMTransform(config)
         self.output_bias = nn.Parameter(torch.zeros(config.vocab_size))
-        initialise(self, truncated=True)
+        initialise(self, config)
 
 
 class RoBERTa(LanguageModel):
@@ -130,7 +130,7 @@ class RoBERTa(LanguageModel):
         super().__init__(config)
         self.transform = MaskedLMTransform(config)
         self.output_bias = nn.Parameter(torch.zeros(config.vocab_size))
-        initialise(self)
+        initialise(self, config)
         table = self.transformer.get_parameter
         if config.pad_id is not None:
             nn.init.zeros_(self.output_weight[config.pad_id])
@@ -139,11 +139,11 @@ class RoBERTa(LanguageModel):
             nn.init.zeros_(table("embeddings.segment.weight"))
 
 
-def initialise(model: nn.Module, truncated: bool = False) -> None:
+def initialise(model: nn.Module, config: ModelConfig) -> None:
     """Weights from N(0, 0.02²), which BERT cuts off at two standard deviations; biases at 0."""
     for module in model.modules():
         if isinstance(module, nn.Linear | nn.Embedding):
-            if truncated:
+            if config.traits.truncated_start:
                 nn.init.trunc_normal_(module.weight, std=0.02, a=-0.04, b=0.04)
             else:
                 nn.init.normal_(module.weight, std=0.02)

@@ -1,37 +1,12 @@
 """Multi-head self-attention, the same in all three models."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, field
-
 import torch
-import torch.nn.functional as F
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float
 from torch import Tensor, nn
 
 from lmcore.models.config import ModelConfig
-from lmcore.models.speedups import Dropout, KeyValueCache, Packing, fused_attention_is_faster
-
-
-@dataclass
-class Trace:
-    """The intermediate values of one forward pass, a tensor for each layer."""
-
-    # [batch, length, width]: the embeddings, then each block's output.
-    hidden_states: list[Tensor] = field(default_factory=list)
-    # [batch, heads, query, key]: before the mask and the softmax, then after them.
-    scores: list[Tensor] = field(default_factory=list)
-    attentions: list[Tensor] = field(default_factory=list)
-
-
-@dataclass
-class Context:
-    """What every block needs to know about the batch in hand."""
-
-    packing: Packing
-    allowed: Bool[Tensor, "#batch 1 #query key"] | None  # None allows everything.
-    trace: Trace | None = None
-    cache: KeyValueCache | None = None
-    silenced: Collection[tuple[int, int]] = ()  # (layer, head) pairs whose output is zeroed.
+from lmcore.models.context import Context
+from lmcore.models.speedups.dropout import Dropout
 
 
 def attention_scores(
@@ -55,7 +30,20 @@ def attention_weights(
     return weights if sees_something.all() else weights * sees_something
 
 
+def split_heads(projected: Float[Tensor, "batch length three_widths"], heads: int) -> list[Tensor]:
+    """The queries, the keys and the values, each [batch, heads, length, head_width]."""
+    by_head = torch.unflatten(projected, -1, (3, heads, -1))
+    return [part.transpose(1, 2) for part in by_head.unbind(2)]
+
+
+def join_heads(mixed: Float[Tensor, "batch heads length head_width"]) -> Tensor:
+    """The heads' results side by side: [batch, length, width]."""
+    return mixed.transpose(1, 2).flatten(2)
+
+
 class SelfAttention(nn.Module):
+    """Each head averages the values, weighted by how well their keys match its query."""
+
     def __init__(self, config: ModelConfig, layer: int) -> None:
         super().__init__()
         self.layer = layer
@@ -64,38 +52,10 @@ class SelfAttention(nn.Module):
         self.dropout = Dropout(config.attention_dropout)
         self.output = nn.Linear(config.width, config.width)
 
-    def forward(
-        self,
-        hidden: Float[Tensor, "tokens width"],
-        context: Context,
-        rows: Int[Tensor, " wanted"] | None = None,
-    ) -> Float[Tensor, "wanted width"]:
-        projected = context.packing.unpack(self.query_key_value(hidden))
-        by_head = projected.unflatten(-1, (3, self.heads, -1))
-        query, key, value = (part.transpose(1, 2) for part in by_head.unbind(2))
-        if context.cache is not None:
-            key, value = context.cache.extend(self.layer, key, value)
-
-        mixed = self.attend(query, key, value, context)  # [batch, heads, length, head_width]
-        for layer, head in context.silenced:
-            if layer == self.layer:
-                mixed = mixed.index_fill(1, torch.tensor([head], device=mixed.device), 0)
-
-        joined = context.packing.pack(mixed.transpose(1, 2).flatten(2))
-        output: Tensor = self.output(joined if rows is None else joined.index_select(0, rows))
-        return output
-
-    def attend(self, query: Tensor, key: Tensor, value: Tensor, context: Context) -> Tensor:
-        """Average the values, weighted by attention."""
-        dropout = self.dropout.p if self.training else 0.0
-        # The fused kernel hides the weights, so a trace needs the plain form.
-        if context.trace is None and fused_attention_is_faster(query, dropout):
-            return F.scaled_dot_product_attention(query, key, value, context.allowed, dropout)
-
+    def forward(self, hidden: Float[Tensor, "batch length width"], context: Context) -> Tensor:
+        query, key, value = split_heads(self.query_key_value(hidden), self.heads)
         scores = attention_scores(query, key)
         weights = attention_weights(scores, context.allowed)
-        if context.trace is not None:
-            context.trace.scores.append(scores)
-            context.trace.attentions.append(weights)
-        mixed: Tensor = self.dropout(weights) @ value
-        return mixed
+        weights = context.inspect_heads(self.layer, scores, weights)  # For the figures.
+        output: Tensor = self.output(join_heads(self.dropout(weights) @ value))
+        return output

@@ -5,7 +5,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from lmcore.models.config import ModelConfig
-from lmcore.models.speedups import Dropout
+from lmcore.models.speedups.dropout import Dropout
 
 
 def position_ids(
@@ -32,14 +32,14 @@ class Embeddings(nn.Module):
 
     def forward(
         self,
-        ids: Int[Tensor, " tokens"],
-        positions: Int[Tensor, " tokens"],
-        segments: Int[Tensor, " tokens"],
-    ) -> Float[Tensor, "tokens width"]:
+        ids: Int[Tensor, "*tokens"],
+        positions: Int[Tensor, "*tokens"],
+        segments: Int[Tensor, "*tokens"],
+    ) -> Float[Tensor, "*tokens width"]:
         hidden: Tensor = self.token(ids) + self.position(positions)
         if self.segment is not None:
             hidden = hidden + self.segment(segments)
         if self.norm is not None:
             hidden = self.norm(hidden)
-        dropped: Tensor = self.dropout(hidden)
-        return dropped
+        hidden = self.dropout(hidden)
+        return hidden

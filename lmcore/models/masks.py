@@ -4,6 +4,8 @@ import torch
 from jaxtyping import Bool, Int
 from torch import Tensor
 
+from lmcore.models.config import ModelConfig
+
 
 def causal_mask(length: int, device: torch.device | None = None) -> Bool[Tensor, "query key"]:
     """Each token sees itself and the tokens before it."""
@@ -18,3 +20,21 @@ def padding_mask(is_real: Bool[Tensor, "batch key"]) -> Bool[Tensor, "batch 1 ke
 def document_mask(documents: Int[Tensor, "batch length"]) -> Bool[Tensor, "batch query key"]:
     """Each token sees its own document only. RoBERTa packs documents without this mask."""
     return documents[:, :, None] == documents[:, None, :]
+
+
+def real_tokens(config: ModelConfig, ids: Tensor, attention_mask: Tensor | None) -> Tensor:
+    if attention_mask is not None:
+        return attention_mask.bool()
+    return torch.ones_like(ids, dtype=torch.bool) if config.pad_id is None else ids != config.pad_id
+
+
+def full_mask(
+    config: ModelConfig, is_real: Tensor, allowed: Tensor | None, already_read: int
+) -> Bool[Tensor, "#batch 1 #query key"] | None:
+    """Combine the direction of attention with the padding. None means no restriction."""
+    length = is_real.shape[1]
+    if allowed is None and config.causal and length > 1:
+        allowed = causal_mask(already_read + length, is_real.device)[already_read:]
+    if not is_real.all():
+        allowed = padding_mask(is_real) if allowed is None else allowed & padding_mask(is_real)
+    return None if allowed is None else allowed.reshape(-1, 1, *allowed.shape[-2:])

@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from lmcore.models.architectures import Pooler, initialise
 from lmcore.models.config import ModelConfig
-from lmcore.models.recurrent import build_body
-from lmcore.models.speedups import Dropout
+from lmcore.models.speedups.dropout import Dropout
+from lmcore.models.variants import build_body
 
 
 def summary_positions(
@@ -32,7 +32,7 @@ class TaskModel(nn.Module):
         # GPT-1's equation has no bias, and the last LayerNorm's can do that job.
         self.head = nn.Linear(config.width, outputs, bias=not reads_gpt_end)
         self.scale, self.offset = 1.0, 0.0  # From the head's units to a score's own.
-        initialise(self, truncated=config.family == "bert")
+        initialise(self, config)
 
     def forward(
         self,

@@ -9,7 +9,7 @@ from torch import Tensor
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_choice, warn
 from lmcore.models.architectures import evaluating
-from lmcore.models.attention import Trace
+from lmcore.models.context import Trace
 from lmcore.tasks.finetuned import FineTuned
 
 

@@ -16,8 +16,8 @@ from lmcore.checkpoints.hub_weights import from_hub_weights, read_weights
 from lmcore.data.items import Task
 from lmcore.errors import InputError
 from lmcore.models.config import ModelConfig
-from lmcore.models.recurrent import build_body
 from lmcore.models.task_model import TaskModel
+from lmcore.models.variants import build_body
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned
 from lmcore.tasks.layouts import with_task_tokens

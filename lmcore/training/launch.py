@@ -10,12 +10,13 @@ from torch import nn
 from lmcore.errors import InputError, require_at_least
 from lmcore.hardware import Hardware
 from lmcore.storage import PathLike
-from lmcore.training.learner import Learner, SummedLosses
+from lmcore.training.learner import Learner
 from lmcore.training.loop import Job, Outcome, Watcher, train
-from lmcore.training.pretrain.recipes import Optimisation
+from lmcore.training.optimisation import Optimisation
 from lmcore.training.runs.distributed import is_first_process, join_team
 from lmcore.training.runs.folder import RunFolder, require_usable
 from lmcore.training.runs.watchers import standard_watchers
+from lmcore.training.step import SummedLosses
 
 
 class Result(Protocol):

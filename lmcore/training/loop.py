@@ -108,7 +108,7 @@ def train(
 
 def _has_diverged(measured: dict[str, float], learner: Learner) -> bool:
     # Under fp16 an overflowing gradient is routine: the scaler backs off and training goes on.
-    excused = "gradient_norm" if learner.scaler.is_enabled() else None
+    excused = "gradient_norm" if learner.hardware.precision == "fp16" else None
     return not all(math.isfinite(value) for name, value in measured.items() if name != excused)
 
 

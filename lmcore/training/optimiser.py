@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
-from lmcore.training.pretrain.recipes import Optimisation
+from lmcore.training.optimisation import Optimisation
 
 
 class PaperAdam(torch.optim.Optimizer):

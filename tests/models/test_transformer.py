@@ -5,9 +5,11 @@ import torch
 
 import lmcore
 from lmcore.models.attention import attention_weights
+from lmcore.models.context import Trace
 from lmcore.models.embeddings import position_ids
-from lmcore.models.speedups import Dropout, KeyValueCache
-from lmcore.models.transformer import real_tokens
+from lmcore.models.masks import real_tokens
+from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.models.speedups.dropout import Dropout
 from tests.support import FAMILIES, assert_agree, padded_pairs, small_config, small_model
 
 both_paths = pytest.mark.parametrize("inspect", [True, False], ids=["plain", "fused"])
@@ -86,7 +88,7 @@ def test_a_given_mask_overrules_a_padding_id_in_the_text():
 def test_gpt1_is_post_norm_tied_and_has_learned_positions():
     model = small_model("gpt")
     assert not lmcore.preset("gpt1").pre_norm
-    assert model.transformer.final_norm is None
+    assert isinstance(model.transformer.final_norm, torch.nn.Identity)
     assert model.transformer.embeddings.position.weight.requires_grad
     output = model(torch.tensor([[5, 6]]))
     assert_agree(output.logits, output.hidden @ model.transformer.embeddings.token.weight.T)
@@ -106,15 +108,30 @@ def test_computing_only_some_rows_gives_those_rows(pre_norm):
     transformer = small_model("gpt", pre_norm=pre_norm).transformer
     ids, is_real, _ = padded_pairs(transformer.config)
     only = is_real & (ids % 3 == 0)
-    assert_agree(transformer(ids, is_real, only=only), transformer(ids, is_real)[only])
+    assert_agree(
+        transformer(ids, is_real, only=only), transformer(ids, is_real, trace=Trace())[only]
+    )
+
+
+@pytest.mark.parametrize("changes", [*({"family": f} for f in FAMILIES), {"pre_norm": True}])
+def test_the_packed_pass_has_the_plain_forms_outputs_and_gradients(changes):
+    transformer = small_model(**{"family": "gpt"} | changes).transformer
+    inputs = padded_pairs(transformer.config)
+    plain, packed = transformer(*inputs, trace=Trace()), transformer(*inputs)
+    assert_agree(packed, plain)
+    weights, upstream = list(transformer.parameters()), torch.randn_like(plain)
+    gradients = (torch.autograd.grad(hidden, weights, upstream) for hidden in (packed, plain))
+    for ours, wanted in zip(*gradients, strict=True):
+        assert_agree(ours, wanted)
 
 
 @torch.no_grad()
-def test_the_cache_gives_what_rereading_gives():
-    transformer = small_model("gpt").transformer
+@pytest.mark.parametrize("pre_norm", [False, True])
+def test_the_cache_gives_what_rereading_gives(pre_norm):
+    transformer = small_model("gpt", pre_norm=pre_norm).transformer
     ids, cache = torch.arange(5, 15)[None], KeyValueCache(24)
     pieces = [transformer(piece, cache=cache) for piece in ids.split([4, 1, 3, 1, 1], dim=1)]
-    assert_agree(torch.cat(pieces, dim=1), transformer(ids))
+    assert_agree(torch.cat(pieces, dim=1), transformer(ids, trace=Trace()))
 
 
 @both_paths

@@ -53,7 +53,7 @@ def test_gradients_are_clipped_to_the_global_norm():
     model, seen = small_model("bert"), []
     settings = Optimisation(learning_rate=0.01, warmup=0, clip_norm=0.5)
     learner = Learner(model, summed_losses, settings, CPU)
-    learner.optimiser.register_step_pre_hook(
+    learner.optimisers[0].register_step_pre_hook(
         lambda *_: seen.append(math.hypot(*(w.grad.norm() for w in model.parameters())))
     )
     assert learner.step(uneven_batch(model.config), 0.01, (0,))["gradient_norm"] > 1

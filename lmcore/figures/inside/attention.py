@@ -10,8 +10,8 @@ from lmcore.figures import colours
 from lmcore.figures.reading import Reading, as_checkpoint, read
 from lmcore.figures.widget import Widget
 from lmcore.models.architectures import LanguageModel, evaluating
-from lmcore.models.attention import Trace
 from lmcore.models.config import ModelConfig
+from lmcore.models.context import Trace
 from lmcore.models.transformer import Transformer
 from lmcore.storage import PathLike
 

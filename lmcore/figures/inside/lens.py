@@ -6,7 +6,7 @@ from lmcore.figures.inside.attention import MAX_TOKENS, model_inputs, transforme
 from lmcore.figures.reading import as_checkpoint, read
 from lmcore.figures.widget import Widget
 from lmcore.models.architectures import evaluating
-from lmcore.models.attention import Trace
+from lmcore.models.context import Trace
 from lmcore.storage import PathLike
 
 GUESSES = 6

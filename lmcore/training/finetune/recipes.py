@@ -6,7 +6,8 @@ from typing import Any
 
 from lmcore.errors import InputError, require_at_least, require_choice
 from lmcore.models.config import ModelConfig
-from lmcore.training.pretrain.recipes import PAPER_RECIPES, Optimisation
+from lmcore.training.optimisation import Optimisation
+from lmcore.training.pretrain.recipes import PAPER_RECIPES
 
 TASK_RECIPE_NAMES = ("auto", "paper", "course")
 PAPER_WIDTH = (

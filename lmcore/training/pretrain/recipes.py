@@ -1,53 +1,12 @@
-"""Training settings: the papers' own, and the course's. Importing this does not import PyTorch."""
+"""Pre-training's settings: the papers' own, and the course's. It does not import PyTorch."""
 
 import math
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
-from typing import Any, Literal
+from typing import Any
 
 from lmcore.errors import InputError, require_at_least, require_choice
-
-SCHEDULES = ("gpt1-cosine", "gpt1-linear", "bert-linear", "linear", "course")
-ADAM_VARIANTS = ("pytorch", "gpt1", "bert", "fairseq")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Optimisation:
-    """Adam with decoupled weight decay, and how its rate moves over a run."""
-
-    learning_rate: float
-    warmup: float  # As a share of the run, so that a shorter run keeps the schedule's shape.
-    schedule: str = "linear"
-    betas: tuple[float, float] = (0.9, 0.999)
-    eps: float = 1e-6
-    weight_decay: float = 0.01
-    decay_vectors: bool = False  # Whether biases and LayerNorm gains are decayed too.
-    clip_norm: float | None = 1.0
-    adam: Literal["pytorch", "gpt1", "bert", "fairseq"] = "pytorch"
-    pooler_rate: float = 1.0  # The share of the rate that the pooler and next-sentence head get.
-
-    def __post_init__(self) -> None:
-        require_choice("schedule", self.schedule, SCHEDULES)
-        require_choice("variant of Adam", self.adam, ADAM_VARIANTS)
-        if not 0 < self.learning_rate < math.inf:
-            raise InputError(f"The learning rate must be above 0, but it is {self.learning_rate}.")
-        if not 0 <= self.warmup < 1:
-            raise InputError(f"warmup is a share of the run, from 0 to below 1, not {self.warmup}.")
-
-    def rate(self, step: int, steps: int) -> float:
-        """The learning rate after `step` of `steps` steps are complete."""
-        x, w = step / steps, self.warmup
-        rising = x / w if x < w else 1.0
-        factors = {
-            "gpt1-cosine": rising if x < w else 0.5 * (1 + math.cos(math.pi * x)),
-            "gpt1-linear": rising * (1 - x),
-            "bert-linear": rising if x < w else 1 - x,
-            "linear": rising if x < w else (1 - x) / (1 - w),
-            # Rise, hold, and fall over the last 60%. A post-norm model that is warmed up in under
-            # 100 steps tends to collapse, so a short run gives a larger share to the rise.
-            "course": min(1.0, (step + 1) / max(w * steps, min(100, 0.3 * steps)), (1 - x) / 0.6),
-        }
-        return self.learning_rate * factors[self.schedule]
+from lmcore.training.optimisation import Optimisation
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +20,7 @@ class Recipe:
     length_shares: tuple[float, ...] | None = None  # Of the run. None gives each the same.
     vocab_size: int
     dropout: float
-    head_start: bool = False  # See `lmcore.training.pretrain.head_start`.
+    head_start: bool = False  # See `head_start.py`.
 
     def __post_init__(self) -> None:
         require_at_least("The number of tokens", self.tokens, 1)

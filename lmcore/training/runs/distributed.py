@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import torch
 import torch.distributed as dist
+from torch import nn
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,24 @@ class Team:
         totals = torch.tensor(values, dtype=torch.float64, device=self.device)
         dist.all_reduce(totals)
         return totals.tolist()
+
+    def copy_weights(self, model: nn.Module) -> None:
+        """Every process starts from the first one's weights."""
+        for weight in model.parameters() if self.size > 1 else ():
+            dist.broadcast(weight.data, src=0)
+
+    def add_up_gradients(self, model: nn.Module) -> None:
+        """Afterwards, every process has the sum of all their gradients."""
+        if self.size == 1:
+            return
+        sums = []
+        for weight in model.parameters():
+            if weight.requires_grad:
+                if weight.grad is None:  # This process got no rows.
+                    weight.grad = torch.zeros_like(weight)
+                sums.append(dist.all_reduce(weight.grad, async_op=True))
+        for pending in sums:
+            pending.wait()
 
 
 def is_first_process() -> bool:

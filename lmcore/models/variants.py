@@ -1,4 +1,4 @@
-"""GPT-1's baseline: one LSTM layer where the stack of blocks would be."""
+"""Bodies that are none of the three models': GPT-2's, and the LSTM that GPT-1 is compared with."""
 
 from typing import Any
 
@@ -7,9 +7,31 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from lmcore.errors import InputError
+from lmcore.models.block import Block
+from lmcore.models.checks import check_inputs
 from lmcore.models.config import ModelConfig
-from lmcore.models.speedups import Dropout, KeyValueCache
-from lmcore.models.transformer import Transformer, check_inputs, real_tokens
+from lmcore.models.context import Context
+from lmcore.models.masks import real_tokens
+from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.models.speedups.dropout import Dropout
+from lmcore.models.transformer import Transformer
+
+
+class PreNormBlock(Block):
+    """GPT-2 normalises what goes into each sub-layer, where the three papers normalise each sum."""
+
+    def forward(self, hidden: Float[Tensor, "batch length width"], context: Context) -> Tensor:
+        hidden = hidden + self.dropout(self.attention(self.attention_norm(hidden), context))
+        hidden = hidden + self.dropout(self.feed_forward(self.feed_forward_norm(hidden)))
+        return hidden
+
+
+class PreNormTransformer(Transformer):
+    """No block normalises its output, so one more LayerNorm comes after the last."""
+
+    def __init__(self, config: ModelConfig) -> None:
+        super().__init__(config, PreNormBlock)
+        self.final_norm = nn.LayerNorm(config.width, config.norm_eps)
 
 
 class Recurrent(nn.Module):
@@ -51,4 +73,6 @@ class Recurrent(nn.Module):
 
 def build_body(config: ModelConfig) -> Transformer | Recurrent:
     """The part of a model that pre-training hands on to fine-tuning."""
-    return Recurrent(config) if config.lstm_units else Transformer(config)
+    if config.lstm_units:
+        return Recurrent(config)
+    return PreNormTransformer(config) if config.pre_norm else Transformer(config)

@@ -1,0 +1,25 @@
+"""Dropout that spends less on its random numbers."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+class Dropout(nn.Dropout):
+    """`nn.Dropout`, with the mask drawn from 16-bit integers on a CPU.
+
+    PyTorch's CPU dropout draws a double for each element, which for a small model costs more
+    than the matrix products. One 64-bit draw here serves four elements.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or self.p == 0:
+            return input
+        if input.device.type != "cpu":
+            return F.dropout(input, self.p)
+        dropped = min(round(self.p * 2**16), 2**16 - 1)
+        seed = int(torch.randint(2**62, ()))  # So that torch.manual_seed governs the mask.
+        draws = np.random.SFC64(seed).random_raw(-(-input.numel() // 4)).view(np.uint16)
+        kept = torch.from_numpy((draws[: input.numel()] >= dropped).view(np.uint8))
+        return input * kept.view(input.shape).to(input.dtype).mul_(2**16 / (2**16 - dropped))
