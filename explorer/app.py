@@ -2,10 +2,12 @@
 
 import sys
 import threading
+import warnings
 from importlib import import_module
 
 import streamlit as st
 
+from lmcore.errors import LmcoreWarning
 from lmcore.explorer import settings
 from lmcore.explorer.controls import model_adder
 from lmcore.explorer.display import polite_errors
@@ -24,6 +26,8 @@ LOGO = (
     + "</svg>"
 )  # A causal mask, in the three models' colours.
 
+settings.current().limit_threads()
+warnings.simplefilter("ignore", LmcoreWarning)  # The pages say these things in place.
 st.set_page_config(page_icon=LOGO, layout="wide", initial_sidebar_state=232)
 st.logo(LOGO, size="large")
 st.html(

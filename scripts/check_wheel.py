@@ -21,7 +21,7 @@ def checked_wheel(scratch: Path) -> Path:
         f"{installed}/{path.relative_to(source / folder).as_posix()}"
         for folder, installed in (("lmcore", "lmcore"), ("explorer", "lmcore/explorer"))
         for path in (source / folder).rglob("*")
-        if path.is_file()
+        if path.is_file() and path.name != "requirements.txt"  # That installs from a clone.
     }
     wheel = build_wheel(source, scratch)
     with zipfile.ZipFile(wheel) as archive:

@@ -4,11 +4,10 @@ import argparse
 import errno
 import ipaddress
 import os
-import re
 import socket
 import threading
 import time
-import warnings
+import tomllib
 import webbrowser
 from contextlib import suppress
 from importlib.resources import files
@@ -17,29 +16,14 @@ from pathlib import Path
 from typing import Any
 
 from lmcore.cli.common import Commands, add_command
-from lmcore.errors import InputError, LmcoreWarning
+from lmcore.errors import InputError
 
 APP = Path(str(files("lmcore.explorer"))).resolve() / "app.py"
 BUILT_BOOK = Path(__file__).parents[2] / "book" / "_build" / "html"
 MAX_UPLOAD_MB = 200
 ADDRESS, DEFAULT_PORT = "127.0.0.1", 8501
-SETTINGS: dict[str, Any] = {
-    # Left alone, Streamlit reports usage and asks for an email.
-    "browser.gatherUsageStats": False,
-    "server.showEmailPrompt": False,
-    "server.headless": True,
-    "logger.hideWelcomeMessage": True,
-    "logger.level": "warning",
-    "client.toolbarMode": "viewer",
-    "client.showErrorDetails": "none",  # The terminal gets the traceback, not the page.
-    "client.showErrorLinks": False,
-    # Watching files and collecting garbage both walk all of PyTorch after every click.
-    "server.fileWatcherType": "none",
-    "runner.postScriptGC": False,
-    "runner.magicEnabled": False,
-    "theme.light.primaryColor": "#1f6fb0",
-    "theme.dark.primaryColor": "#56a5e0",
-}
+# The command prints the address and opens the browser itself.
+QUIET_START = {"server.headless": True, "logger.hideWelcomeMessage": True}
 
 
 def add_commands(commands: Commands) -> None:
@@ -84,28 +68,25 @@ def add_commands(commands: Commands) -> None:
 def explore(options: argparse.Namespace) -> None:
     """Runs until it is interrupted."""
     from lmcore.explorer import catalogue
-    from lmcore.explorer.quick_start import import_bootstrap
     from lmcore.explorer.settings import Settings
 
     if find_spec("streamlit") is None:
         raise InputError('The explorer needs Streamlit. Install it: pip install "streamlit>=1.69"')
     _require_free(options.address, options.port)
     hosted = options.hosted or options.address != ADDRESS
-    Settings(hosted, _book_address(options.book, hosted)).publish()
-    # PyTorch's idle threads would spin, and take the cores that the browser is drawing with.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    if hosted:  # Visitors run side by side, and would only fight over the cores.
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
+    mode = Settings(hosted, _book_address(options.book, hosted))
+    mode.publish()
+    mode.limit_threads()
     for name in options.model:
         catalogue.add(name)
-    bootstrap = import_bootstrap()
+    from streamlit.web import bootstrap
 
-    warnings.simplefilter("ignore", LmcoreWarning)  # The pages say these things in place.
-    settings = SETTINGS | {"server.address": options.address, "server.port": options.port}
-    settings["server.maxUploadSize"] = 1 if hosted else MAX_UPLOAD_MB
-    if (
-        not hosted
-    ):  # A web page can't then reach the explorer by pointing its own name at this machine.
+    shared = tomllib.loads((APP.parent / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    settings = _dotted(shared) | QUIET_START
+    settings |= {"server.address": options.address, "server.port": options.port}
+    if not hosted:
+        settings["server.maxUploadSize"] = MAX_UPLOAD_MB
+        # A web page can't then reach the explorer by pointing its own name at this machine.
         settings["server.allowedHosts"] = [ADDRESS, "localhost"]
     bootstrap.load_config_options(settings)
     arguments = (options.address, options.port, not (options.no_browser or hosted))
@@ -113,13 +94,20 @@ def explore(options: argparse.Namespace) -> None:
     bootstrap.run(str(APP), False, [], settings)
 
 
+def _dotted(table: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as Streamlit's flags, such as "theme.dark.primaryColor"."""
+    flags: dict[str, Any] = {}
+    for name, value in table.items():
+        key = prefix + name
+        flags |= _dotted(value, f"{key}.") if isinstance(value, dict) else {key: value}
+    return flags
+
+
 def _book_address(given: str, hosted: bool) -> str:
+    from lmcore.explorer.settings import front_folder
+
     if given:
-        if not re.fullmatch(r"https?://[^\s()<>]+", given):
-            raise InputError(
-                f"{given!r} is not a web address. Give --book one that begins https://"
-            )
-        return given.removesuffix("index.html").rstrip("/")
+        return front_folder(given)
     if hosted or not (BUILT_BOOK / "index.html").is_file():
         return ""
     from lmcore.explorer.book_server import serve_book

@@ -13,21 +13,6 @@ def test_help_imports_neither_torch_nor_streamlit():
     assert not imported & {"torch", "streamlit"}
 
 
-def test_streamlit_starts_without_reading_every_package():
-    program = """
-import gc, importlib.metadata
-from lmcore.explorer.quick_start import import_bootstrap
-
-import_bootstrap()
-from streamlit.components.v2.component_manager import BidiComponentManager
-
-importlib.metadata.distributions = lambda: print("searched")
-BidiComponentManager().discover_and_register_components(start_file_watching=False)
-print(gc.isenabled())
-"""
-    assert run_python("-c", program).stdout == "True\n"
-
-
 def test_a_port_that_is_taken(refusal):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
