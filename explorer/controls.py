@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import streamlit as st
 
 from lmcore.explorer import catalogue
+from lmcore.explorer.address import bound
 from lmcore.explorer.calls import Variable, call
 from lmcore.explorer.display import polite_errors, tell
 from lmcore.explorer.downloads import offer_download
@@ -44,18 +45,33 @@ def switch(label: str, key: str, value: bool = False, help: str | None = None) -
     return st.toggle(label, value, key=key, help=help, bind="query-params")
 
 
-def choice(label: str, key: str, options: Sequence[str], default: str | None = None) -> str:
-    default = default or options[0]
+def choice(label: str, key: str, options: Mapping[str, str], default: str) -> str:
+    """A row of buttons. `options` has each identifier's label, as in `menu` and `several`."""
+    binding = bound(key, options, default)
     picked = st.pills(
-        label, options, default=default, required=True, key=key, bind="query-params", wrap=True
+        label, list(options), format_func=options.__getitem__, required=True, wrap=True, **binding
     )
     return picked or default
 
 
-def tabs(views: Mapping[str, Callable[[], None]]) -> None:
-    """Only the open one is drawn. Redrawing several charts would make every control slow."""
-    drawn = st.tabs(list(views), key="view", bind="query-params")
-    for tab, draw in zip(drawn, views.values(), strict=True):
+def menu(label: str, key: str, options: Mapping[str, str], default: str) -> str:
+    binding = bound(key, options, default)
+    picked = st.selectbox(label, list(options), format_func=options.__getitem__, **binding)
+    return picked or default
+
+
+def several(label: str, key: str, options: Mapping[str, str], placeholder: str) -> list[str]:
+    binding = bound(key, options, None)
+    return st.multiselect(
+        label, list(options), format_func=options.__getitem__, placeholder=placeholder, **binding
+    )
+
+
+def tabs(views: Mapping[str, tuple[str, Callable[[], None]]]) -> None:
+    """Each view's label and what draws it. Redrawing the closed ones would slow every control."""
+    labels = {name: label for name, (label, _) in views.items()}
+    drawn = st.tabs(list(labels.values()), **bound("view", views, next(iter(views)), labels))
+    for tab, (_, draw) in zip(drawn, views.values(), strict=True):
         if tab.open:
             with tab:
                 draw()

@@ -4,12 +4,16 @@ import streamlit as st
 
 import lmcore
 from lmcore import figures
+from lmcore.explorer import controls
 from lmcore.explorer.display import polite_errors, tell
 from lmcore.explorer.training import Training, read_uploads
 from lmcore.models.config import FAMILIES
 
-BUDGETS = {"300 thousand": 300_000, "2 million": 2_000_000, "6 million": 6_000_000}
-ENCODINGS = ["detect it", "utf-8", "utf-16", "cp1252", "big5", "gb18030"]
+BUDGETS = {"300k": "300 thousand", "2m": "2 million", "6m": "6 million"}
+TOKENS = {"300k": 300_000, "2m": 2_000_000, "6m": 6_000_000}
+ENCODINGS = {"detect": "detect it"} | {
+    name: name for name in ("utf-8", "utf-16", "cp1252", "big5", "gb18030")
+}
 # The explorer on your own machine has one reader, so a run outlives a reload of the page.
 _latest: list[Training] = []
 
@@ -23,23 +27,25 @@ def training_panel() -> None:
         )
         first, second, third = st.columns(3)
         family = first.selectbox("Family", FAMILIES, key="family", bind="query-params")
-        budget = second.selectbox("Tokens", list(BUDGETS), 1, key="budget", bind="query-params")
-        encoding = third.selectbox("Encoding", ENCODINGS, key="encoding", bind="query-params")
+        with second:
+            tokens = TOKENS[controls.menu("Tokens", "budget", BUDGETS, "2m")]
+        with third:
+            encoding = controls.menu("Encoding", "encoding", ENCODINGS, "detect")
         corpus = None
         with polite_errors():
-            corpus = _corpus(uploads, None if encoding == ENCODINGS[0] else encoding)
+            corpus = _corpus(uploads, None if encoding == "detect" else encoding)
         with st.container(horizontal=True):
             start = st.button("Start", type="primary", disabled=running or corpus is None)
             if st.button("Stop", disabled=not running):
                 _latest[0].stopping.set()
     if start and corpus is not None and not running:
-        _latest[:] = [Training(family, corpus, BUDGETS[budget])]
+        _latest[:] = [Training(family, corpus, tokens)]
         st.rerun()
     if _latest:
         st.fragment(_progress, run_every=1 if running else None)(_latest[0], running)
     with st.expander("The Python for training", icon=":material/code:", type="compact"):
         text = ', "my_text.txt"' * bool(uploads)
-        call = f'lmcore.pretrain("{family}", "runs/mine"{text}, tokens={BUDGETS[budget]:_})'
+        call = f'lmcore.pretrain("{family}", "runs/mine"{text}, tokens={tokens:_})'
         st.markdown(f"```python\nimport lmcore\n\n{call}\n```")
 
 

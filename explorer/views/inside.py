@@ -36,19 +36,14 @@ section(
     "the prediction. Try the ones with the sharpest patterns.",
 )
 heads = {
-    f"layer {layer} head {head}": (layer, head)
+    f"{layer}.{head}": (layer, head)
     for layer in range(config.layers)
     for head in range(config.heads)
 }
+labels = {key: f"layer {layer} head {head}" for key, (layer, head) in heads.items()}
 # Each model has a list of its own, since another may not have the same heads.
-picked = st.multiselect(
-    "Heads that are off",
-    list(heads),
-    key=f"{name}.off",
-    bind="query-params",
-    placeholder="Choose heads",
-)
-silenced = Variable("silenced", [heads[label] for label in picked])
+picked = controls.several("Heads that are off", f"{name}.off", labels, "Choose heads")
+silenced = Variable("silenced", [heads[key] for key in picked])
 show(call("figures.silenced_heads", text, checkpoint, silenced), "prediction")
 with attention:
     show(call("figures.attention_heads", text, checkpoint, silenced=silenced), "heads")

@@ -11,7 +11,7 @@ heading(
     "While each course model was trained, it was asked the same few questions again and again. "
     "These are its recorded answers, from before the first step to the last.",
 )
-name = controls.choice("Model", "model", BUNDLED_MODELS, "course-bert")
+name = controls.choice("Model", "model", {name: name for name in BUNDLED_MODELS}, "course-bert")
 what_to_notice(
     "Press play. Early on, the guesses are just the commonest tokens, whatever the sentence. "
     "The model was given those, and its heads' stripes, as a head start. Words that fit the blank "

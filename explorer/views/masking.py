@@ -10,7 +10,7 @@ EXAMPLE = (
     "The old man took off his hat and sat down by the fire. It was a very long time before he "
     "spoke again, and his voice was then so unrecognisable that nobody in the room dared to answer."
 )
-PROCEDURES = {"BERT": "bert", "fairseq": "fairseq", "Hugging Face": "huggingface"}
+PROCEDURES = {"bert": "BERT", "fairseq": "fairseq", "huggingface": "Hugging Face"}
 
 heading(
     "Masking",
@@ -34,15 +34,13 @@ with st.container(border=True):
     with columns[2]:
         wanted = controls.number("Targets made random", "random", 0, 100, 10, 5, "%")
     with columns[3]:
-        procedure = st.selectbox(
-            "Count targets like", list(PROCEDURES), key="procedure", bind="query-params"
-        )
+        procedure = controls.menu("Count targets like", "procedure", PROCEDURES, "bert")
     random = min(wanted, 100 - masked)
     if random < wanted:
         st.caption(f"With {masked}% masked, only {random}% are left to make random.")
 
 mix = {"mask": masked / 100, "random": random / 100, "keep": (100 - masked - random) / 100}
-options = mix | {"whole_word": whole_word, "count": PROCEDURES[procedure]}
+options = mix | {"whole_word": whole_word, "count": procedure}
 masking = Variable("masking", call("lmcore.Masking", rate=rate / 100, **options))
 tokenizer = controls.tokenizer(name)
 
@@ -105,10 +103,10 @@ def ways_to_count() -> None:
 
 controls.tabs(
     {
-        "One mask": one_mask,
-        "The average": the_average,
-        "Static or dynamic": static_or_dynamic,
-        "The loss": the_loss,
-        "Ways to count": ways_to_count,
+        "one-mask": ("One mask", one_mask),
+        "average": ("The average", the_average),
+        "static": ("Static or dynamic", static_or_dynamic),
+        "loss": ("The loss", the_loss),
+        "counts": ("Ways to count", ways_to_count),
     }
 )

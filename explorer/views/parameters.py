@@ -23,7 +23,9 @@ heading(
 )
 with st.container(border=True):
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        preset = controls.choice("Start from", "preset", PAPERS, "bert-base")
+        preset = controls.choice(
+            "Start from", "preset", {name: name for name in PAPERS}, "bert-base"
+        )
         tied = controls.switch(
             "Tied output",
             "tied",
@@ -132,10 +134,10 @@ def training_cost() -> None:
 
 controls.tabs(
     {
-        "By part": by_part,
-        "Side by side": side_by_side,
-        "Rough to exact": rough_to_exact,
-        "Vocabulary": vocabulary_cost,
-        "Training cost": training_cost,
+        "parts": ("By part", by_part),
+        "comparison": ("Side by side", side_by_side),
+        "formula": ("Rough to exact", rough_to_exact),
+        "vocabulary": ("Vocabulary", vocabulary_cost),
+        "cost": ("Training cost", training_cost),
     }
 )

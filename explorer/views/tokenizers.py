@@ -6,6 +6,8 @@ from lmcore.explorer import controls
 from lmcore.explorer.calls import call, evaluate
 from lmcore.explorer.display import heading, section, show, what_to_notice
 
+UNITS = {"characters": "characters", "bytes": "bytes"}  # Each identifier and its label.
+
 heading(
     "Tokenizers",
     "A model reads ids, not letters. All three tokenizers keep common words whole and cut rare "
@@ -31,7 +33,7 @@ left, right = st.columns([2, 1])
 with left:
     word = controls.text_box("A word or two", "the understanding", "word")
 with right:
-    units = controls.choice("Start from", "units", ["characters", "bytes"])
+    units = controls.choice("Start from", "units", UNITS, "characters")
 name = names["gpt" if units == "characters" else "roberta"]
 # GPT-2, which may stand in the GPT's place above, merges bytes too.
 name = "course-gpt" if units == "characters" and evaluate(loaded[name]).kind != "bpe" else name

@@ -92,7 +92,23 @@ def test_masking(visit):
     expect(page).to_have_url(re.compile("masked=100"))
     page.get_by_role("tab", name="The average").click()
     expect(page.locator(".js-plotly-plot")).to_contain_text("mask 100.0%")
-    expect(page).to_have_url(re.compile("view=The"))
+    expect(page).to_have_url(re.compile("view=average"))
+
+
+def test_a_tab_shares_the_address_with_the_other_controls_and_the_figure(visit):
+    page = visit("masking?view=Static+or+dynamic&rate=30")
+    expect(page.get_by_role("slider", name="Static copies")).to_be_visible()
+    page.get_by_role("tab", name="One mask").click()
+    button(page, "Re-roll").click()
+    expect(page).to_have_url(re.compile("roll=1"))
+    page.get_by_role("slider", name="Targets masked").press("End")
+    page.get_by_role("tab", name="Ways to count").click()
+    expect(page.get_by_role("slider", name="Sequence length")).to_be_visible()
+    page.get_by_role("slider", name="Sequence length").press("End")
+    for part in ("view=counts", "rate=30", "masked=100", "length=512"):
+        expect(page).to_have_url(re.compile(part))
+    page.reload()
+    expect(page.locator(".js-plotly-plot")).to_contain_text("sequence of 512 tokens")
 
 
 def test_parameters(visit):
@@ -136,6 +152,8 @@ def test_inside(visit):
     page.keyboard.press("Escape")  # An open menu hides the rest of the page from screen readers.
     expect(page.get_by_text("With 1 head off")).to_be_visible()
     expect(page.locator(".heads .off")).to_have_attribute("aria-label", "Layer 0, head 1")
+    for part in (r"course-bert\.off=0\.1", "head=4"):
+        expect(page).to_have_url(re.compile(part))
     expect(button(page, "Layer 1, head 0")).to_have_attribute("aria-pressed", "true")
 
 

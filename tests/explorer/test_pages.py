@@ -107,7 +107,7 @@ def test_an_untied_output_adds_a_table():
 def test_one_visitors_heads_stay_on_for_another():
     before = widgets(open_page("inside"))
     app = open_page("inside")
-    healthy(app.multiselect[0].select("layer 0 head 1").run())
+    healthy(app.multiselect[0].select("0.1").run())
     assert widgets(app)[0]["silenced"] == [[0, 1]]
     assert widgets(open_page("inside")) == before
 

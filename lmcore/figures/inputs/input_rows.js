@@ -37,7 +37,7 @@ function render(element, data) {
       el(
         "tr",
         {},
-        el("th", { scope: "row" }, name),
+        el("th", { scope: "row" }, data.headings[name]),
         shown.map((column) => cell(name, values[column], column)),
       ),
     );

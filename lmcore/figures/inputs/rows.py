@@ -14,6 +14,8 @@ from lmcore.storage import PathLike
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 64
+# The heading of each row. The script knows a row by its key.
+HEADINGS = {name: name for name in ("token", "id", "position", "segment", "is real", "target")}
 
 
 def input_rows(
@@ -65,13 +67,14 @@ def input_rows(
         rows["target"] = targets + [""] * padding
     data = {
         "rows": list(rows.items()),
+        "headings": HEADINGS,
         "actions": actions + ["none"] * padding,
         "real": real,
         "colour": config.family,
         "notes": reading.notes,
     }
     spelt = "; ".join(
-        f"{name}: {' '.join(str(c) or '-' for c in row)}" for name, row in rows.items()
+        f"{HEADINGS[name]}: {' '.join(str(c) or '-' for c in row)}" for name, row in rows.items()
     )
     return Widget("input_rows", f"One input, row by row. {spelt}", data)
 

@@ -1,10 +1,10 @@
 function render(element, data, memory) {
-  const picked = data.axes.map(({ name, values, start }) =>
-    recall(memory[name], values.length, start),
+  const picked = data.axes.map(({ key, values, start }) =>
+    recall(memory[key], values.length, start),
   );
   const readings = data.axes.map(() => el("span", { class: "number", style: "min-width:4em" }));
-  const controls = data.axes.map(({ name, values }, axis) => {
-    const control = slider(name, values.length, (index) => show((memory[name] = picked[axis] = index)));
+  const controls = data.axes.map(({ key, name, values }, axis) => {
+    const control = slider(name, values.length, (index) => show((memory[key] = picked[axis] = index)));
     control.value = picked[axis];
     return [el("span", {}, name), control, readings[axis]];
   });

@@ -167,11 +167,12 @@ def parameter_waterfall(config: ModelConfig | str = "bert-base", *, tied: bool =
 def parameter_sliders(config: ModelConfig | str = "bert-base") -> Widget:
     """Drag the depth, the width and the vocabulary, and see the count and each group's share."""
     config = as_config(config)
-    own = {"Layers": config.layers, "Width": config.width, "Vocabulary": config.vocab_size}
+    labels = {"layers": "Layers", "width": "Width", "vocab_size": "Vocabulary"}
+    own = {field: getattr(config, field) for field in labels}
     offered = {
-        "Layers": (1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48),
-        "Width": (64, 128, 256, 384, 512, 768, 1024, 1280, 1600),
-        "Vocabulary": (256, 4096, 16_384, 30_522, 40_478, 50_265, 250_000),
+        "layers": (1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48),
+        "width": (64, 128, 256, 384, 512, 768, 1024, 1280, 1600),
+        "vocab_size": (256, 4096, 16_384, 30_522, 40_478, 50_265, 250_000),
     }
     values = {name: sorted({*offered[name], own[name]}) for name in own}
 
@@ -181,7 +182,10 @@ def parameter_sliders(config: ModelConfig | str = "bert-base") -> Widget:
 
     depths, widths, vocabularies = values.values()
     data = {
-        "axes": [{"name": n, "values": v, "start": v.index(own[n])} for n, v in values.items()],
+        "axes": [
+            {"key": n, "name": labels[n], "values": v, "start": v.index(own[n])}
+            for n, v in values.items()
+        ],
         "counts": [[[groups(n, d, v) for v in vocabularies] for d in widths] for n in depths],
         "groups": [(_title(group), colours.PARAMETER_GROUPS[group]) for group in GROUPS],
     }
