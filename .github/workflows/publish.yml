@@ -1,4 +1,5 @@
-# Publishes the site, the notebooks and the wheel on the gh-pages branch, which Colab can read.
+# Runs the tests, then publishes the site, the notebooks and the wheel on the gh-pages branch,
+# which Colab can read.
 name: Publish
 
 on:
@@ -7,14 +8,40 @@ on:
   workflow_dispatch:
 
 permissions:
-  contents: write
+  contents: read
 
 concurrency:
   group: publish
   cancel-in-progress: true
 
+env:
+  # pip then prefers the CPU build of the pinned PyTorch. PyPI's brings several gigabytes of CUDA.
+  PIP_FIND_LINKS: https://download.pytorch.org/whl/cpu/torch/
+
 jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    env:
+      LMCORE_CHROMIUM: /usr/bin/google-chrome # Ubuntu's own Chromium is a snap.
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: constraints.txt
+      - name: Install, with PyTorch for the CPU
+        run: |
+          make .venv/.dev
+          .venv/bin/python -c "import torch; assert torch.version.cuda is None, torch.__version__"
+      - name: Lint and test
+        run: .ci/run
+
   publish:
+    needs: test
+    permissions:
+      contents: write
     runs-on: ubuntu-latest
     timeout-minutes: 45
     steps:
