@@ -9,11 +9,11 @@ from lmcore.explorer.address import bound
 from lmcore.explorer.calls import Variable, call
 from lmcore.explorer.display import polite_errors, tell
 from lmcore.explorer.downloads import offer_download
-from lmcore.models.config import FAMILIES
+from lmcore.models.families import FAMILIES, TRAITS
 
 MAX_CHARACTERS = 2_000  # More than any figure shows, and few enough for a URL.
 TITLES = ("GPT", "BERT", "RoBERTa")
-MASKED_FAMILIES = ("bert", "roberta")
+MASKED_FAMILIES = [family for family in FAMILIES if TRAITS[family].masked_lm]
 
 
 def text_box(label: str, example: str, key: str = "text", *, tall: bool = False) -> Variable:

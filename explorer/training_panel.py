@@ -7,7 +7,7 @@ from lmcore import figures
 from lmcore.explorer import controls
 from lmcore.explorer.display import polite_errors, tell
 from lmcore.explorer.training import Training, read_uploads
-from lmcore.models.config import FAMILIES
+from lmcore.models.families import FAMILIES
 
 BUDGETS = {"300k": "300 thousand", "2m": "2 million", "6m": "6 million"}
 TOKENS = {"300k": 300_000, "2m": 2_000_000, "6m": 6_000_000}

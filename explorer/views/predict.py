@@ -9,7 +9,7 @@ from lmcore.explorer import catalogue, controls, settings
 from lmcore.explorer.calls import Call, Variable, call, evaluate
 from lmcore.explorer.display import heading, latest, section, show, tell, what_to_notice
 from lmcore.explorer.downloads import offer_download
-from lmcore.models.config import FAMILIES
+from lmcore.models.families import FAMILIES
 
 MAX_BLANKS = 3
 

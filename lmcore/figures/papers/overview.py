@@ -9,9 +9,9 @@ from lmcore.models.parameters import count_parameters
 
 MAX_WORDS = 8
 _PAPERS = [
-    ("GPT-1", "Radford et al., 2018", "Pre-train, then fine-tune", GPT1, None),
-    ("BERT", "Devlin et al., 2019", "Read in both directions", BERT_BASE, "[MASK]"),
-    ("RoBERTa", "Liu et al., 2019", "Train BERT better", ROBERTA_BASE, "<mask>"),
+    ("Radford et al., 2018", "Pre-train, then fine-tune", GPT1, None),
+    ("Devlin et al., 2019", "Read in both directions", BERT_BASE, "[MASK]"),
+    ("Liu et al., 2019", "Train BERT better", ROBERTA_BASE, "<mask>"),
 ]
 # As the papers report them.
 _SETTINGS = {
@@ -30,12 +30,12 @@ def three_papers(sentence: str = "she opened the door and went in") -> Widget:
     if len(words) < 2:
         raise InputError("The picture needs two words at least. Give a longer sentence.")
     papers = []
-    for number, (title, authors, idea, config, mask) in enumerate(_PAPERS):
+    for number, (authors, idea, config, mask) in enumerate(_PAPERS):
         facts = {name: values[number] for name, values in _SETTINGS.items()}
         facts["Vocabulary"] = f"{config.vocab_size:,}"
         facts["Parameters"] = short_count(count_parameters(config).total)
         papers.append(
-            {"title": title, "authors": authors, "idea": idea, "mask": mask}
+            {"title": config.traits.title, "authors": authors, "idea": idea, "mask": mask}
             | {"colour": config.family, "facts": facts}
         )
     description = (

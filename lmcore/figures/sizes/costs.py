@@ -44,7 +44,7 @@ def training_cost(
         "feed-forward": 6 * tokens * layers * 2 * d * wide,
         "attention's projections": 6 * tokens * layers * 4 * d * d,
         "attention between tokens": 6 * tokens * layers * 2 * d * length,
-        "output layer": 6 * targets * d * (config.vocab_size + d * (config.family != "gpt")),
+        "output layer": 6 * targets * d * (config.vocab_size + d * config.traits.masked_lm),
     }
     panels = [_panel("Memory", memory, "B"), _panel("Arithmetic for one step", operations, "FLOP")]
     note = (
