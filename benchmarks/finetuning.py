@@ -13,7 +13,8 @@ import lmcore
 from benchmarks.rivals import OPTIMISATION, their_update
 from benchmarks.timing import Work, print_row, race
 from lmcore.hardware import Hardware, choose_hardware, native_precision
-from lmcore.tasks.losses import TaskBatch, summed_task_losses
+from lmcore.tasks.batches import TaskBatch
+from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.prediction import guess
 from lmcore.tasks.transfer import Body, attach_head
 from lmcore.training.learner import Learner

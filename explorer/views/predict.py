@@ -4,6 +4,7 @@ import re
 
 import streamlit as st
 
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
 from lmcore.explorer import catalogue, controls, settings
 from lmcore.explorer.calls import Call, Variable, call, evaluate
@@ -115,11 +116,12 @@ if is_ready:
     task, more = evaluate(model).task, {}
     with right:
         example = controls.text_box("Text to label", "Ada Lovelace lived in London.", "example")
-        asks = task.paired or task.kind in ("span", "choice")
-        if asks or (task.paired is None and task.kind != "tags"):  # Others' folders don't say.
+        form = KINDS[task.kind]
+        asks = task.paired or form.questions
+        if asks or (task.paired is None and not form.per_word):  # Others' folders don't say.
             question = "Where did she live?" if asks else ""
             more["second"] = controls.text_box("Second text, or question", question, "second")
-        if task.kind == "choice":
+        if form.choices:
             listed = controls.text_box("Choices, with | between", "London | Paris", "choices")
             more["choices"] = Variable("choices", [c.strip() for c in listed.value.split("|")][:8])
     show(call("figures.task_answer", model, example, **more), "task")

@@ -9,6 +9,7 @@ from pathlib import Path
 import lmcore
 from lmcore.cli.common import Commands, Report, add_command, table
 from lmcore.cli.task_flags import add_columns, add_task, columns, shorten
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
 
 SAMPLE = 3
@@ -97,7 +98,7 @@ def _labelled(dataset: "lmcore.Dataset", dev: "lmcore.Dataset | None" = None) ->
     facts |= {"examples": f"{len(dataset):,}", "skipped": f"{len(dataset.skipped):,}"}
     if dev is not None:
         facts["dev set"] = f"{len(dev):,} examples in {dev.source}"
-    if task.kind == "score":
+    if KINDS[task.kind].numeric:
         scores = [item.label for item in dataset.items]
         facts["scores"] = f"from {min(scores):g} to {max(scores):g}"
     sample = [

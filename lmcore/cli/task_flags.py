@@ -4,6 +4,7 @@ import argparse
 
 import lmcore
 from lmcore.cli.common import add_encoding, text_argument
+from lmcore.data.kinds import KINDS
 
 TASK_HELP = (
     "cola sst2 mrpc stsb qqp mnli mnli-mm qnli rte wnli snli scitail squad squad2 race "
@@ -28,7 +29,9 @@ def add_columns(parser: argparse.ArgumentParser, label: bool = True, kind: bool 
         "--header", action=argparse.BooleanOptionalAction, help="whether the first row holds names"
     )
     if kind:
-        group.add_argument("--kind", choices=["classes", "score", "tags"], help="of the labels")
+        # Questions give their kind away by their columns.
+        kinds = [name for name, form in KINDS.items() if not form.questions]
+        group.add_argument("--kind", choices=kinds, help="of the labels")
     add_encoding(parser)
 
 

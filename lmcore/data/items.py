@@ -5,14 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError, require_at_least, require_choice
 
-Kind = Literal["classes", "score", "choice", "span", "tags"]
-KINDS: tuple[Kind, ...] = ("classes", "score", "choice", "span", "tags")
 DEV_SHARE = 0.1
 
 
@@ -44,7 +43,7 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
-    kind: Kind
+    kind: str  # One of `KINDS`.
     labels: tuple[str, ...] = ()  # The classes or tags, in the order of the model's outputs.
     paired: bool | None = False  # None leaves it to the data.
     symmetric: bool = False  # The order of the pair means nothing, so a GPT reads both orders.
@@ -56,11 +55,11 @@ class Task:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", tuple(map(str, self.labels)))
-        require_choice("kind of task", self.kind, KINDS)
+        require_choice("kind of task", self.kind, list(KINDS))
 
     @property
     def outputs(self) -> int:
-        return {"span": 2, "score": 1, "choice": 1}.get(self.kind, len(self.labels))
+        return KINDS[self.kind].outputs or len(self.labels)
 
 
 @dataclass(frozen=True)
@@ -77,14 +76,13 @@ class Dataset:
         return len(self.items)
 
     def label_counts(self) -> dict[str, int]:
-        labels = [item.label for item in self.items if item.label is not None]
-        if self.task.kind == "score":
+        form = KINDS[self.task.kind]
+        if form.numeric:
             return {}
-        if self.task.kind == "span":
-            labels = ["answerable" if answers else "unanswerable" for answers in labels]
-        if self.task.kind == "tags":
-            labels = [tag for tags in labels for tag in tags]
-        return dict(sorted(Counter(map(str, labels)).items()))
+        labels = [item.label for item in self.items if item.label is not None]
+        if form.several:
+            labels = [name for names in labels for name in names]
+        return dict(sorted(Counter(map(form.counted_as, labels)).items()))
 
     def fingerprint(self) -> str:
         """Of what was read, and not of the file: saving that in another form changes nothing."""
@@ -130,10 +128,11 @@ class Dataset:
         def label(unit: list[int]) -> Any:
             return self.items[unit[0]].label
 
-        if self.task.kind == "score":
+        form = KINDS[self.task.kind]
+        if form.numeric:
             ranked, size = sorted(units, key=label), max(len(units) // 10, 20)
             return [ranked[start : start + size] for start in range(0, len(ranked), size)]
-        if self.task.kind != "classes":
+        if not form.one_class:
             return [units]
         by_label: dict[str, list[list[int]]] = {}
         for unit in units:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from lmcore.data.items import Dataset, Kind, Task
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.kinds import KINDS
 from lmcore.data.tables.columns import number
 from lmcore.errors import InputError, warn
 
@@ -32,7 +33,7 @@ def without_thousands(cells: list[str]) -> list[str]:
     return cells
 
 
-def kind_of_labels(cells: list[str]) -> Kind:
+def kind_of_labels(cells: list[str]) -> str:
     """Numbers with fractions are scores. A few cells such as "n/a" don't change that."""
     values = [value for value in map(number, cells) if value is not None]
     distinct = set(values)
@@ -51,16 +52,16 @@ def class_names(cells: Iterable[str]) -> dict[str, str]:
 
 
 def require_learnable(dataset: Dataset) -> None:
-    task, where = dataset.task, dataset.source
+    task, where, form = dataset.task, dataset.source, KINDS[dataset.task.kind]
     if not dataset.items or any(item.label is None for item in dataset.items):
         raise InputError(f"{where} has examples without labels, or none. Give labelled data.")
     seen = set(dataset.label_counts()) or {item.label for item in dataset.items}
-    if task.kind in ("classes", "score", "tags") and len(seen) < 2:
+    if not form.questions and len(seen) < 2:
         raise InputError(
             f"Every training example in {where} has the label {next(iter(seen))!r}, so there is "
             "nothing to learn. Add examples of another, or check --label-column."
         )
-    is_sparse = task.kind == "classes" and len(task.labels) > max(len(dataset) / 2, 20)
+    is_sparse = form.one_class and len(task.labels) > max(len(dataset) / 2, 20)
     if is_sparse or len(task.labels) > MAX_CLASSES:
         raise InputError(
             f"{where} has {len(task.labels):,} different labels in {len(dataset):,} examples. "
@@ -69,14 +70,19 @@ def require_learnable(dataset: Dataset) -> None:
         )
 
 
-def conform(dataset: Dataset, task: Task) -> Dataset:
-    """The data set with its labels spelt as `task` spells them."""
+def require_same_kind(dataset: Dataset, task: Task) -> None:
     theirs = dataset.task
     if theirs.kind != task.kind or task.paired not in (None, theirs.paired):
         raise InputError(
             f"{dataset.source} holds {describe(theirs)}, but the model is for {describe(task)}. "
             "Give data of that kind."
         )
+
+
+def conform(dataset: Dataset, task: Task) -> Dataset:
+    """The same examples as those of `task`, with their labels spelt as it spells them."""
+    require_same_kind(dataset, task)
+    form = KINDS[task.kind]
     names = {label_key(name): name for name in task.labels}
 
     def known(label: str, line: int) -> str:
@@ -87,21 +93,16 @@ def conform(dataset: Dataset, task: Task) -> Dataset:
             )
         return names[label_key(label)]
 
-    items = list(dataset.items)
-    for n, item in enumerate(items):
-        if item.label is not None and task.kind == "classes":
-            items[n] = replace(item, label=known(str(item.label), item.line))
-        elif item.label is not None and task.kind == "tags":
-            items[n] = replace(item, label=tuple(known(tag, item.line) for tag in item.label))
-    return replace(dataset, task=replace(theirs, labels=task.labels), items=items)
+    def respelt(item: Item) -> Item:
+        if item.label is None or not form.named:
+            return item
+        if form.several:
+            return replace(item, label=tuple(known(name, item.line) for name in item.label))
+        return replace(item, label=known(str(item.label), item.line))
+
+    return replace(dataset, task=task, items=list(map(respelt, dataset.items)))
 
 
 def describe(task: Task) -> str:
     texts = "pairs of texts" if task.paired else "single texts"
-    return {
-        "classes": f"{texts} with classes",
-        "score": f"{texts} with scores",
-        "choice": "multiple-choice questions",
-        "span": "questions with answer spans",
-        "tags": "words with tags",
-    }[task.kind]
+    return KINDS[task.kind].description.format(texts=texts)

@@ -1,14 +1,16 @@
 """Reads a user's labelled file, whatever its form."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from lmcore.data.conll import is_conll, read_conll
-from lmcore.data.items import KINDS, Dataset, Item, Kind, Task
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.kinds import KINDS
 from lmcore.data.labels import class_names, kind_of_labels, label_key, without_thousands
-from lmcore.data.questions import question_format, read_questions
-from lmcore.data.tables.columns import TEXT_NAMES, Chooser, Columns, number, split_header
+from lmcore.data.questions import no_questions, questions_in
+from lmcore.data.tables.columns import TEXT_NAMES, Chooser, Columns, number, with_header
 from lmcore.data.tables.reading import Row, Table, name_key, read_table
 from lmcore.errors import InputError, require_choice, warn
 from lmcore.storage import PathLike
@@ -18,7 +20,7 @@ def read_dataset(
     path: PathLike,
     *,
     columns: Columns | None = None,
-    kind: Kind | None = None,
+    kind: str | None = None,
     encoding: str | None = None,
     like: Task | None = None,
     labelled: bool = True,
@@ -33,21 +35,26 @@ def read_dataset(
         raise InputError(f"Give a file's path or a lmcore.Dataset, not a {type(path).__name__}.")
     path, asked = Path(path).expanduser(), columns or Columns()
     kind = like.kind if like else kind
-    require_choice("kind of label", kind or "classes", KINDS)
-    if (kind in (None, "tags") and is_conll(path, encoding)) or (kind == "tags" and labelled):
+    require_choice("kind of label", kind or "classes", list(KINDS))
+    form = KINDS[kind] if kind else None
+    may_be_tagged, must_be_tagged = form is None or form.per_word, form and form.per_word
+    if (must_be_tagged and labelled) or (may_be_tagged and is_conll(path, encoding)):
         return read_conll(path, encoding, labelled)
+
     hints = list(like.columns.values()) if like else []
     lone = [*TEXT_NAMES, *map(name_key, [*hints, asked.text or "text"])]
-    table = read_table(path, encoding, lone)
-    header, rows = split_header(table, asked, hints)
-    layout = None if asked.text else question_format(header, kind == "span")
-    if layout and kind in (None, "choice", "span"):
-        return read_questions(layout, replace(table, header=header, rows=rows), labelled)
-    if kind in ("choice", "span"):
-        columns_needed = "context and question" if kind == "span" else "those of RACE or SWAG"
-        raise InputError(f"{path} holds no such questions. Its columns must be {columns_needed}.")
+    table = with_header(read_table(path, encoding, lone), asked, hints)
+    may_be_questions = not asked.text and (form is None or form.questions)
+    if may_be_questions and (questions := questions_in(table, kind, labelled)):
+        return questions
+    if kind and KINDS[kind].questions:
+        raise no_questions(path, kind)
+    return _texts_in(table, _roles(table, asked, like, labelled), kind)
 
-    chooser = Chooser(table, header, rows)
+
+def _roles(table: Table, asked: Columns, like: Task | None, labelled: bool) -> dict[str, int]:
+    """The number of the column of the "text" and, if they are read, the "pair" and "label"."""
+    chooser = Chooser(table)
     asked = _with_training_columns(asked, like, chooser)
     label = chooser.named(asked.label) if asked.label and labelled else None
     texts = chooser.texts(asked, like.paired if like else None, set() if label is None else {label})
@@ -58,11 +65,7 @@ def read_dataset(
     roles = dict(zip(("text", "pair"), texts, strict=False))
     roles |= {} if label is None else {"label": label}
     chooser.note_doubts(roles, asked)
-    named = {role: header[n] or str(n + 1) for role, n in roles.items()}
-    task = Task(kind=kind or "classes", paired=len(texts) == 2, columns=named)
-    items = [_item(table, row, roles) for row in rows]
-    dataset = Dataset(task, items, str(path), table.encoding)
-    return _with_labels(dataset, kind) if labelled else dataset
+    return roles
 
 
 def _with_training_columns(asked: Columns, like: Task | None, chooser: Chooser) -> Columns:
@@ -77,6 +80,27 @@ def _with_training_columns(asked: Columns, like: Task | None, chooser: Chooser) 
     return replace(asked, label=asked.label or present.get("label"))
 
 
+def _texts_in(table: Table, roles: dict[str, int], kind: str | None) -> Dataset:
+    source, header = str(table.path), table.header or []
+    named = {role: header[n] or str(n + 1) for role, n in roles.items()}
+    items = [_item(table, row, roles) for row in table.rows]
+    labels: tuple[str, ...] = ()
+    skipped: Sequence[tuple[int, str]] = ()
+    if "label" in roles:
+        cells = without_thousands([item.label for item in items])
+        kind = kind or kind_of_labels(list(filter(None, cells)))
+        numeric = KINDS[kind].numeric
+        usable, skipped = _usable(list(zip(items, cells, strict=True)), named, numeric, source)
+        names = {} if numeric else class_names(cell for _, cell in usable)
+        labels = tuple(names.values())
+        items = [
+            replace(item, label=number(cell) if numeric else names[label_key(cell)])
+            for item, cell in usable
+        ]
+    task = Task(kind=kind or "classes", labels=labels, paired="pair" in roles, columns=named)
+    return Dataset(task, items, source, table.encoding, skipped)
+
+
 def _item(table: Table, row: Row, roles: dict[str, int]) -> Item:
     line, cells = row
     if not all(isinstance(cells[n], str) for n in roles.values()):
@@ -88,39 +112,34 @@ def _item(table: Table, row: Row, roles: dict[str, int]) -> Item:
     return Item(found["text"], found.get("pair", ""), found.get("label"), line=line)
 
 
-def _with_labels(dataset: Dataset, kind: Kind | None) -> Dataset:
-    task, cells = dataset.task, without_thousands([item.label for item in dataset.items])
-    pairs = zip(dataset.items, cells, strict=True)
-    dataset = replace(dataset, items=[replace(item, label=cell) for item, cell in pairs])
-    header = name_key(task.columns["text"]), name_key(task.columns["label"])
-    kind = kind or kind_of_labels([item.label for item in dataset.items if item.label])
+def _usable(
+    rows: list[tuple[Item, str]], columns: dict[str, str], numeric: bool, source: str
+) -> tuple[list[tuple[Item, str]], list[tuple[int, str]]]:
+    """The rows that can be learnt from, each with its label's cell, and why the rest can't."""
+    header = name_key(columns["text"]), name_key(columns["label"])
 
-    def fault(item: Item) -> str | None:
-        if not item.text or (task.paired and not item.pair):
+    def fault(item: Item, cell: str) -> str | None:
+        if not item.text or ("pair" in columns and not item.pair):
             return "no text"
-        if not item.label:
+        if not cell:
             return "no label"
-        if len(item.text) < 100 and (name_key(item.text), name_key(item.label)) == header:
+        if len(item.text) < 100 and (name_key(item.text), name_key(cell)) == header:
             return "the header again"
-        return (
-            "the score is not a number" if kind == "score" and number(item.label) is None else None
-        )
+        return "the score is not a number" if numeric and number(cell) is None else None
 
-    skipped = [(item.line, reason) for item in dataset.items if (reason := fault(item))]
-    items = [item for item in dataset.items if not fault(item)]
-    if not items:
+    usable, skipped = [], []
+    for item, cell in rows:
+        if reason := fault(item, cell):
+            skipped.append((item.line, reason))
+        else:
+            usable.append((item, cell))
+    if not usable:
         raise InputError(
-            f"No row of {dataset.source} can be used ({skipped[0][1]}, in the column "
-            f"{task.columns['label']!r} or {task.columns['text']!r}). Check the columns."
+            f"No row of {source} can be used ({skipped[0][1]}, in the column "
+            f"{columns['label']!r} or {columns['text']!r}). Check the columns."
         )
     if skipped:
         shown = "; ".join(f"line {line:,}: {reason}" for line, reason in skipped[:5])
         more = " `lmcore data` lists them all." * (len(skipped) > 5)
-        warn(f"Skipped {len(skipped):,} row(s) of {dataset.source} ({shown}).{more}")
-    names = class_names(item.label for item in items) if kind == "classes" else {}
-    items = [
-        replace(item, label=names[label_key(item.label)] if names else number(item.label))
-        for item in items
-    ]
-    task = replace(task, kind=kind, labels=tuple(names.values()))
-    return replace(dataset, task=task, items=items, skipped=skipped)
+        warn(f"Skipped {len(skipped):,} row(s) of {source} ({shown}).{more}")
+    return usable, skipped

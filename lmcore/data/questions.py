@@ -69,17 +69,20 @@ _LAYOUTS: dict[Layout, set[str]] = {  # The columns that give each away.
 }
 
 
-def question_format(header: list[str], expects_spans: bool) -> Layout | None:
-    keys = set(map(name_key, header))
-    layout = next((layout for layout, needed in _LAYOUTS.items() if needed <= keys), None)
-    is_just_pairs = layout is _squad_row and "answers" not in keys and not expects_spans
-    return None if is_just_pairs else layout
-
-
-def read_questions(layout: Layout, table: Table, labelled: bool = True) -> Dataset:
+def questions_in(table: Table, kind: str | None, labelled: bool = True) -> Dataset | None:
+    """The questions of a table whose header has been found, or None if it holds none."""
     keys = list(map(name_key, table.header or []))
+    layout = next((layout for layout, needed in _LAYOUTS.items() if needed <= set(keys)), None)
+    is_just_pairs = layout is _squad_row and "answers" not in keys and kind != "span"
+    if layout is None or is_just_pairs:
+        return None
     rows = [(line, dict(zip(keys, cells, strict=True))) for line, cells in table.rows]
     return _gather(layout, rows, str(table.path), table.encoding, labelled)
+
+
+def no_questions(path: Path, kind: str) -> InputError:
+    needed = "context and question" if kind == "span" else "those of RACE or SWAG"
+    return InputError(f"{path} holds no such questions. Its columns must be {needed}.")
 
 
 def _gather(

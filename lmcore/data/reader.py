@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from os import PathLike as OsPath
 
 from lmcore.data.benchmarks.loading import load_benchmark, load_splits
-from lmcore.data.items import Dataset, Item, Kind, Task
-from lmcore.data.labels import conform, require_learnable
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.kinds import KINDS
 from lmcore.data.own_data import read_dataset
 from lmcore.data.tables.columns import Columns
 from lmcore.errors import InputError
@@ -20,7 +20,7 @@ Texts = Sequence[str | tuple[str, str] | Item]
 class Reader:
     columns: Columns | None = None
     encoding: str | None = None
-    kind: Kind | None = None
+    kind: str | None = None
 
     @property
     def has_options(self) -> bool:
@@ -46,9 +46,7 @@ class Reader:
             training, held = self.labelled(train, task, "train"), None
         if dev is not None:
             held = self.labelled(dev, task, "dev", training.task)
-        require_learnable(training)
-        training = conform(training, training.task)
-        return training, held and conform(held, training.task)
+        return training, held
 
     def labelled(
         self, data: Data | None, task: str | None, split: str, like: Task | None = None
@@ -72,13 +70,12 @@ class Reader:
             return read_dataset(
                 data, columns=self.columns, encoding=self.encoding, like=like, labelled=False
             )
-        items = [_item(row) for row in data]
-        paired = any(item.pair for item in items) or like.kind == "choice"
+        items, form = [_item(row) for row in data], KINDS[like.kind]
+        paired = any(item.pair for item in items) or form.choices
         if items and like.paired not in (None, paired):
-            form = "(passage, question)" if like.kind == "span" else "(text, text)"
-            wanted = f"pairs, each as {form}" if like.paired else "single texts"
+            wanted = f"pairs, each as {form.pair}" if like.paired else "single texts"
             raise InputError(f"This model reads {wanted}. Give it a list of those.")
-        if like.kind == "choice" and len({len(item.choices) for item in items} - {0}) != 1:
+        if form.choices and len({len(item.choices) for item in items} - {0}) != 1:
             raise InputError("This model reads `Item`s that all have the same number of choices.")
         return Dataset(replace(like, paired=paired), items)
 

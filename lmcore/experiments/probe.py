@@ -7,8 +7,8 @@ from torch import Tensor
 from lmcore.data.items import Dataset
 from lmcore.models.architectures import evaluating
 from lmcore.objectives.masking import IGNORE
+from lmcore.tasks.batches import TaskBatch
 from lmcore.tasks.finetuned import FineTuned
-from lmcore.tasks.losses import TaskBatch
 from lmcore.tasks.prediction import similar_lengths
 
 
@@ -21,7 +21,7 @@ def frozen_vectors(model: FineTuned, dataset: Dataset) -> tuple[Tensor, Tensor]:
             batch = TaskBatch([inputs[n] for n in numbers], dataset.task.kind, device=device)
             (ids, is_real, _), targets = batch.grids(), batch.targets()
             hidden = model.model.transformer(ids, is_real)
-            if dataset.task.kind == "tags":
+            if model.model.per_token:
                 hidden, targets = hidden[targets != IGNORE], targets[targets != IGNORE]
             else:
                 hidden = hidden.sum(dim=1) / is_real.sum(dim=1, keepdim=True)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from lmcore.data.items import Dataset
+from lmcore.data.kinds import KINDS
 from lmcore.experiments import downstream
 from lmcore.experiments.design import Arm, Scale
 from lmcore.experiments.language import common_scores, context_gain
@@ -90,7 +91,7 @@ class Scorer:
         config = self.pretrained.checkpoint.model.config
         layers = None if config.lstm_units else round(self.arm.transferred_layers * config.layers)
         logits, labels = (self._probe if frozen else self._finetune)(training, test, layers)
-        if test.task.kind == "tags":  # Commas are rare, so any one threshold would be noisy.
+        if KINDS[test.task.kind].per_word:  # Commas are rare, so any threshold would be noisy.
             return average_precision(labels, logits[:, 1] - logits[:, 0]), float(labels.mean())
         counts = training.label_counts()
         commonest = test.task.labels.index(max(counts, key=counts.__getitem__))
@@ -125,7 +126,7 @@ class Scorer:
         ).model
         inputs = model.transformation()(test.items)
         scored = list(zip(inputs, input_logits(model, inputs, progress=False), strict=True))
-        if test.task.kind == "tags":
+        if model.model.per_token:
             rows = [
                 (out[at], each.target[at]) for each, out in scored for at in each.words.values()
             ]

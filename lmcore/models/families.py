@@ -22,7 +22,11 @@ class Traits:
     format: str  # How the text is cut into sequences. See `objectives/formats.py`.
     static_copies: int | None  # Masked copies of the text. None draws new masks at every epoch.
     # Fine-tuning.
-    pretrained_pooler: bool  # The layer under a classifier was trained by next-sentence prediction.
+    both_orders: bool  # A pair whose order means nothing is read both ways.
+    answer_alone: bool  # In multiple choice, the question joins the context and not the answer.
+    race_answer_first: bool  # For RACE, the question and its answer come before the passage.
+    pooler: bool  # A classifier reads through a tanh layer, and has a bias.
+    pretrained_pooler: bool  # That layer was trained by next-sentence prediction.
     auxiliary_weight: float  # λ, on the language-model loss that goes on beside the task's.
 
 
@@ -36,6 +40,10 @@ TRAITS: dict[str, Traits] = {
         tokenizer="bpe",
         format="contiguous",
         static_copies=None,
+        both_orders=True,
+        answer_alone=True,
+        race_answer_first=False,
+        pooler=False,
         pretrained_pooler=False,
         auxiliary_weight=0.5,
     ),
@@ -55,6 +63,10 @@ TRAITS: dict[str, Traits] = {
         tokenizer="wordpiece",
         format="segment-pair",
         static_copies=10,
+        both_orders=False,
+        answer_alone=False,
+        race_answer_first=False,
+        pooler=True,
         pretrained_pooler=True,
         auxiliary_weight=0.0,
     ),
@@ -73,6 +85,10 @@ TRAITS: dict[str, Traits] = {
         tokenizer="byte-bpe",
         format="full-sentences",
         static_copies=None,
+        both_orders=False,
+        answer_alone=False,
+        race_answer_first=True,
+        pooler=True,
         pretrained_pooler=False,
         auxiliary_weight=0.0,
     ),

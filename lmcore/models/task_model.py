@@ -25,7 +25,7 @@ class TaskModel(nn.Module):
         super().__init__()
         self.config, self.per_token = config, per_token
         self.transformer = build_body(config)
-        reads_gpt_end = config.family == "gpt" and not per_token
+        reads_gpt_end = not config.traits.pooler and not per_token
         # BERT's pooler is pre-trained. RoBERTa has the same layer, and learns it from nothing.
         self.pooler = None if per_token or reads_gpt_end else Pooler(config)
         self.dropout = Dropout(config.dropout)

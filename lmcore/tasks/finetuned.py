@@ -16,23 +16,18 @@ from lmcore.checkpoints.hub import model_folder
 from lmcore.checkpoints.hub_config import model_type, read_config, to_hub_config
 from lmcore.checkpoints.hub_weights import read_weights, to_hub_weights
 from lmcore.checkpoints.tokenizer_files import save_tokenizer
-from lmcore.data.items import Kind, Task
+from lmcore.data.items import Task
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
 from lmcore.models.config import ModelConfig
 from lmcore.models.task_model import TaskModel
 from lmcore.storage import PathLike, read_json, write_json
 from lmcore.tasks.inputs import Transformation
+from lmcore.tasks.kinds import kind_named
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 _CLASS_PREFIXES = {"openai-gpt": "OpenAIGPT", "gpt2": "GPT2", "bert": "Bert", "roberta": "Roberta"}
-_CLASS_SUFFIXES: dict[Kind, str] = {
-    "classes": "ForSequenceClassification",
-    "score": "ForSequenceClassification",
-    "choice": "ForMultipleChoice",
-    "span": "ForQuestionAnswering",
-    "tags": "ForTokenClassification",
-}
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,7 @@ class FineTuned:
         folder, config = Path(folder), self.model.config
         if not overwrite:
             require_empty(folder)
-        names = _head_names(config, self.task.kind)
+        names = _head_names(config, self.task)
         weights = to_hub_weights(config, self.model.plain_weights())
         write_weights(folder, {names.get(name, name): value for name, value in weights.items()})
         # GPT has no padding token, and transformers needs one to make a batch.
@@ -63,16 +58,15 @@ class FineTuned:
 
     def _hub_config(self) -> dict[str, Any]:
         config, task = self.model.config, self.task
-        kind = "score" if (config.family, task.kind) == ("gpt", "choice") else task.kind
-        labels = task.labels or (("start", "end") if task.kind == "span" else ("score",))
+        head = kind_named(task.kind).hub_head(task, config)
         record = {"format_version": FORMAT_VERSION, "max_length": self.max_length}
         hub = to_hub_config(config) | {
-            "architectures": [_CLASS_PREFIXES[model_type(config)] + _CLASS_SUFFIXES[kind]],
-            "id2label": dict(enumerate(labels)),
-            "label2id": {label: number for number, label in enumerate(labels)},
+            "architectures": [_CLASS_PREFIXES[model_type(config)] + head.architecture],
+            "id2label": dict(enumerate(head.labels)),
+            "label2id": {label: number for number, label in enumerate(head.labels)},
             "lmcore_task": record | asdict(task),
         }
-        return hub | ({"problem_type": "regression"} if kind == "score" else {})
+        return hub | ({"problem_type": head.problem_type} if head.problem_type else {})
 
 
 def is_finetuned(name: PathLike) -> bool:
@@ -87,21 +81,17 @@ def load_finetuned(name: PathLike, device: str | torch.device = "cpu") -> FineTu
     if (found := _read_task(folder, config)) is None:
         raise InputError(f"{name} is not fine-tuned for any task. Run: lmcore finetune {name} ...")
     task, max_length = found
-    ours = {theirs: ours for ours, theirs in _head_names(config, task.kind).items()}
+    ours = {theirs: ours for ours, theirs in _head_names(config, task).items()}
     stored = {ours.get(key, key): value for key, value in read_weights(folder).items()}
     with torch.device("meta"):
-        model = TaskModel(config, task.outputs, task.kind in ("span", "tags"))
+        model = TaskModel(config, task.outputs, kind_named(task.kind).per_token)
     fill_weights(model, config, stored, name)
     return FineTuned(model.to(device).eval(), tokenizer_for(config, name), task, max_length)
 
 
-def _head_names(config: ModelConfig, kind: Kind) -> dict[str, str]:
+def _head_names(config: ModelConfig, task: Task) -> dict[str, str]:
     """What transformers calls the head's weights, where that is not what `hub_names` says."""
-    modules = {"head": "qa_outputs" if kind == "span" else "classifier"}
-    if config.family == "gpt" and kind not in ("span", "tags"):
-        modules = {"head": "score"}
-    elif config.family == "roberta" and kind in ("classes", "score"):
-        modules = {"head": "classifier.out_proj", "roberta.pooler.dense": "classifier.dense"}
+    modules = kind_named(task.kind).hub_head(task, config).modules
     parts = ("weight", "bias")
     return {f"{a}.{part}": f"{b}.{part}" for a, b in modules.items() for part in parts}
 
@@ -121,15 +111,15 @@ def _read_task(folder: Path, config: ModelConfig) -> tuple[Task, int] | None:
 
 
 def _infer_task(hub: dict[str, Any], config: ModelConfig) -> tuple[Task, int] | None:
-    """Another program's folder does not say whether it reads pairs, so the data will decide."""
+    """The task of another program's folder, from the name of its class and its labels."""
     architecture = "".join(hub.get("architectures") or [])
-    kind = next((k for k, suffix in _CLASS_SUFFIXES.items() if suffix in architecture), None)
-    if kind is None:
+    kinds = [kind for kind in map(kind_named, KINDS) if kind.architecture in architecture]
+    if not kinds:
         return None
     if hub.get("problem_type") == "multi_label_classification":
         raise InputError("This model gives several labels to a text. Choose one that gives one.")
     names = hub.get("id2label") or {str(n): f"LABEL_{n}" for n in range(hub.get("num_labels", 2))}
-    kind = "score" if kind == "classes" and len(names) == 1 else kind
-    labels = tuple(names[str(n)] for n in range(len(names))) if kind in ("classes", "tags") else ()
-    task = Task(kind=kind, labels=labels, paired=None, unanswerable=kind == "span")
-    return task, min(config.max_length, 384) if kind == "span" else config.max_length
+    for kind in kinds:
+        if task := kind.foreign_task(names):
+            return task, min(config.max_length, kind.foreign_length or config.max_length)
+    return None

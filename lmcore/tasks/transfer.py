@@ -1,9 +1,6 @@
 """Transfer: a pre-trained body's weights, under a new head."""
 
 import hashlib
-import math
-import statistics
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -20,10 +17,12 @@ from lmcore.models.task_model import TaskModel
 from lmcore.models.variants import build_body
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned
+from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.layouts import with_task_tokens
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 NOTHING = -1  # As a number of layers to transfer: not even the embeddings.
+_POOLER = ["pooler.dense.weight", "pooler.dense.bias"]
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ class Body:
         with torch.device("meta"):
             body = nn.ModuleDict({"transformer": build_body(config)})
         fill_weights(body, config, stored, source)
-        pooler = ["pooler.dense.weight", "pooler.dense.bias"] if config.family == "bert" else []
+        pooler = _POOLER if config.traits.pretrained_pooler else []
         weights = body.state_dict() | from_hub_weights(config, stored, pooler)
         return cls(config, weights, tokenizer_for(config, source))
 
@@ -70,28 +69,40 @@ def attach_head(body: Body, task: Task, dropout: float, layers: int | None = Non
         dropout=dropout,
         attention_dropout=dropout,
     )
-    model = TaskModel(config, task.outputs, per_token=task.kind in ("span", "tags"))
-    if task.kind == "span":
+    kind = kind_named(task.kind)
+    model = TaskModel(config, task.outputs, kind.per_token)
+    if not kind.head_dropout:
         model.dropout.p = 0
-    with torch.no_grad():
-        for name, weight in model.named_parameters():
-            if name in body.weights and _depth(name, blocks) <= layers:
-                old = body.weights[name]
-                weight[: len(old)] = old  # The rows of GPT's new tokens stay random.
-                if config.pre_norm:
-                    # GPT-2's logits are all far below 0, so rows near 0 would outscore every word.
-                    weight[len(old) :] += old.mean(dim=0).to(weight.device)
+    if layers > NOTHING:
+        transfer_layers(body.weights, model, layers)
+        if config.pre_norm:
+            _centre_new_tokens(body, model)
+    if layers == blocks:
+        _transfer_top(body, model)
     return FineTuned(model, tokenizer, task, config.max_length)
 
 
-def fit_to_scores(model: TaskModel, scores: Sequence[float]) -> None:
-    """A fresh head answers near 0 and moves slowly, so large or tiny scores are rescaled."""
-    if not 0.1 <= max(map(abs, scores)) <= 10:
-        model.offset = 0.0 if model.head.bias is None else statistics.fmean(scores)
-        model.scale = math.sqrt(statistics.fmean((s - model.offset) ** 2 for s in scores)) or 1.0
+def transfer_layers(pretrained: dict[str, Tensor], model: TaskModel, k: int) -> None:
+    """Copy the embeddings and the first k blocks. The rest of the model stays random."""
+    blocks = [f"transformer.blocks.{number}." for number in range(k)]
+    copied = ("transformer.embeddings.", *blocks)
+    with torch.no_grad():
+        for name, weight in model.named_parameters():
+            if name.startswith(copied):
+                old = pretrained[name]
+                weight[: len(old)] = old  # The rows of GPT's three new tokens stay random too.
 
 
-def _depth(name: str, blocks: int) -> int:
-    """0 for the embeddings, then each block's number. What sits on top goes with the last."""
-    parts = name.split(".")
-    return int(parts[2]) + 1 if parts[1] == "blocks" else 0 if parts[1] == "embeddings" else blocks
+def _transfer_top(body: Body, model: TaskModel) -> None:
+    """What is neither an embedding nor a block, such as BERT's pooler, goes with the last block."""
+    below = ("transformer.embeddings.", "transformer.blocks.")
+    top = {name: weight for name, weight in body.weights.items() if not name.startswith(below)}
+    model.load_state_dict(top, strict=False)
+
+
+def _centre_new_tokens(body: Body, model: TaskModel) -> None:
+    """GPT-2's logits are all far below 0, so new rows near 0 would outscore every word."""
+    name = "transformer.embeddings.token.weight"
+    old, table = body.weights[name], model.get_parameter(name)
+    with torch.no_grad():
+        table[len(old) :] += old.mean(dim=0).to(table.device)

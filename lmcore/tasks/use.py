@@ -6,7 +6,7 @@ from pathlib import Path
 from lmcore.checkpoints.checkpoint import Checkpoint, load
 from lmcore.data.benchmarks.catalogue import BENCHMARKS
 from lmcore.data.items import Dataset, Item, Task
-from lmcore.data.labels import conform
+from lmcore.data.labels import conform, require_same_kind
 from lmcore.data.reader import Data, Reader, Texts
 from lmcore.data.tables.columns import Columns
 from lmcore.data.tables.reading import name_key
@@ -15,7 +15,9 @@ from lmcore.errors import InputError, warn
 from lmcore.hardware import choose_hardware
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned, is_finetuned, load_finetuned
-from lmcore.tasks.prediction import Guess, guess
+from lmcore.tasks.kinds import kind_named
+from lmcore.tasks.kinds.base import Guess
+from lmcore.tasks.prediction import guess
 from lmcore.tasks.scoring import Evaluation, assess
 from lmcore.tasks.zero_shot import zero_shot
 
@@ -66,7 +68,8 @@ def evaluate(
             result = assess(dataset, zero_shot(model, dataset, progress), None)
         else:
             model = _fitted(model, dataset.task)
-            dataset = conform(dataset, model.task)
+            require_same_kind(dataset, model.task)
+            dataset = conform(dataset, replace(dataset.task, labels=model.task.labels))
             guesses = guess(model, dataset.items, null_threshold, progress)
             result = assess(dataset, guesses, model.model.config.family)
     result = replace(result, warnings=leaks + result.warnings)
@@ -101,9 +104,8 @@ def predict(
     model.model.to(hardware.device)
     dataset = Reader(columns, encoding).unlabelled(data, model.task)
     model = _fitted(model, replace(dataset.task, labels=(), unanswerable=model.task.unanswerable))
-    items = conform(
-        replace(dataset, items=[replace(i, label=None) for i in dataset.items]), model.task
-    ).items
+    require_same_kind(dataset, model.task)
+    items = [replace(item, label=None) for item in dataset.items]
 
     def has_text(item: Item) -> bool:
         return bool((item.text + item.pair).strip())
@@ -136,20 +138,12 @@ def _fitted(model: FineTuned, data: Task) -> FineTuned:
     task = model.task
     if task.paired is not None:
         return model
-    task = replace(task, paired=data.paired, unanswerable=data.unanswerable)
-    is_unnamed = task.labels == tuple(f"LABEL_{n}" for n in range(len(data.labels)))
-    is_numbered = data.labels == tuple(map(str, range(len(task.labels))))
-    if task.kind == "classes" and (is_unnamed or is_numbered) and task.labels != data.labels:
-        pairs = ", ".join(map(" as ".join, zip(task.labels, data.labels, strict=True)))
-        warn(f"The model's labels are not the data's, and are matched in order: {pairs}.")
-        task = replace(task, labels=data.labels)
+    labels = kind_named(task.kind).matched_labels(task.labels, data.labels)
+    task = replace(task, labels=labels, paired=data.paired, unanswerable=data.unanswerable)
     return replace(model, task=task)
 
 
 def _row(item: Item, made: Guess, task: Task) -> dict[str, object]:
     row: dict[str, object] = {"line": item.line, "text": item.text}
     row |= {"pair": item.pair} if task.paired else {}
-    row["prediction"] = made.value
-    if task.kind == "choice":
-        row["choice"] = None if made.value is None else item.choices[made.value]
-    return row | ({"confidence": made.confidence} if task.kind in ("classes", "choice") else {})
+    return row | {"prediction": made.value} | kind_named(task.kind).columns(item, made)

@@ -4,9 +4,10 @@ import numpy as np
 
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.data.items import Dataset, Item
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
+from lmcore.tasks.kinds.base import Guess
 from lmcore.tasks.likelihood import Continuation, log_probabilities
-from lmcore.tasks.prediction import Guess
 
 
 def zero_shot(checkpoint: Checkpoint, dataset: Dataset, progress: bool = False) -> list[Guess]:
@@ -14,7 +15,7 @@ def zero_shot(checkpoint: Checkpoint, dataset: Dataset, progress: bool = False) 
     if not checkpoint.model.config.causal:
         raise InputError("Zero-shot scoring needs a GPT. Fine-tune this model first.")
     method = {"cola": _acceptability, "sst2": _sentiment, "dprd": _pronoun}.get(task.name or "")
-    if method is None and task.kind != "choice":
+    if method is None and not KINDS[task.kind].choices:
         raise InputError(
             "This GPT is not fine-tuned. With no training it can try --task cola, sst2 or dprd, "
             "or multiple choice such as race. For anything else, fine-tune it first."

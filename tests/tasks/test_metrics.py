@@ -7,8 +7,9 @@ from sklearn import metrics as sk
 
 from lmcore import Answer, Dataset, Item, Task
 from lmcore.tasks import metrics
-from lmcore.tasks.prediction import Guess
-from lmcore.tasks.scoring import assess, best_null_threshold
+from lmcore.tasks.kinds.base import Guess
+from lmcore.tasks.kinds.span import best_null_threshold
+from lmcore.tasks.scoring import assess
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -9,7 +9,8 @@ import torch.nn.functional as F
 import transformers as hf
 
 import lmcore
-from lmcore.tasks.losses import TaskBatch, run_batch, summed_task_losses
+from lmcore.tasks.batches import TaskBatch
+from lmcore.tasks.losses import run_batch, summed_task_losses
 from lmcore.tasks.transfer import NOTHING, Body, attach_head
 from tests.support import GPT2, assert_agree, released, scrambled
 from tests.tasks.examples import checkpoint, made_up, untrained

@@ -1,17 +1,23 @@
 """Finds a benchmark's files and reads them: the originals, the hub's parquet, or JSON."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 from lmcore.data.benchmarks.catalogue import BENCHMARKS, Benchmark
 from lmcore.data.benchmarks.downloads import download
 from lmcore.data.benchmarks.offline import OFFLINE_TASKS, offline_task
 from lmcore.data.items import Dataset, Item
+from lmcore.data.kinds import KINDS
 from lmcore.data.labels import conform, label_key
-from lmcore.data.own_data import read_dataset
-from lmcore.data.questions import read_dprd, read_race
-from lmcore.data.tables.columns import LABEL_NAMES, Chooser, Columns, number, split_header
+from lmcore.data.questions import no_questions, questions_in, read_dprd, read_race
+from lmcore.data.tables.columns import (
+    LABEL_NAMES,
+    TEXT_NAMES,
+    Chooser,
+    Columns,
+    number,
+    with_header,
+)
 from lmcore.data.tables.delimited import split_unquoted
 from lmcore.data.tables.reading import Table, name_key, read_lines, read_table
 from lmcore.errors import InputError, require_choice, warn
@@ -116,8 +122,8 @@ def _read(benchmark: Benchmark, path: Path, split: str) -> Dataset:
         dataset = read_race(path, split, name.partition("-")[2] or None)
     elif name == "dprd":
         dataset = read_dprd(path)
-    elif task.kind in ("span", "choice"):
-        dataset = read_dataset(path, like=task)
+    elif KINDS[task.kind].questions:
+        dataset = _read_questions(path, task.kind)
     else:
         dataset = _read_sentences(benchmark, path)
     if name == "squad" and dataset.task.unanswerable:
@@ -128,14 +134,21 @@ def _read(benchmark: Benchmark, path: Path, split: str) -> Dataset:
             f"{dataset.source} has {len(dataset):,} examples, and the official {split} set has "
             f"{official:,}, so scores are not comparable with published ones."
         )
-    return replace(conform(dataset, task), task=task)
+    return conform(dataset, task)
+
+
+def _read_questions(path: Path, kind: str) -> Dataset:
+    table = with_header(read_table(path, lone=TEXT_NAMES), Columns(), [])
+    if (questions := questions_in(table, kind)) is None:
+        raise no_questions(path, kind)
+    return questions
 
 
 def _read_sentences(benchmark: Benchmark, path: Path) -> Dataset:
     task = benchmark.task
     table = _original_table(path, str(task.name)) or read_table(path)
-    header, rows = split_header(table, Columns(), [])
-    chooser = Chooser(table, header, rows)
+    table = with_header(table, Columns(), [])
+    chooser = Chooser(table)
     texts = chooser.texts(Columns(), task.paired, set())
     try:
         label = chooser.label(set(texts))
@@ -145,10 +158,11 @@ def _read_sentences(benchmark: Benchmark, path: Path) -> Dataset:
         ) from error
     by_number = {str(n): name for n, name in enumerate(task.labels)}
 
+    numeric = KINDS[task.kind].numeric
     items, skipped = [], []
-    for line, cells in rows:
+    for line, cells in table.rows:
         cell = str(cells[label]).strip()
-        value = number(cell) if task.kind == "score" else by_number.get(label_key(cell), cell)
+        value = number(cell) if numeric else by_number.get(label_key(cell), cell)
         if value in (None, "", "-", "-1", -1):  # SNLI's annotators sometimes did not agree.
             skipped.append((line, "no label"))
         else:

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lmcore.data.tables.delimited import MAX_TITLE_LINES
@@ -49,10 +49,10 @@ def number(cell: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def split_header(table: Table, asked: Columns, hints: list[str]) -> tuple[list[str], list[Row]]:
-    """The columns' names, which are "1", "2" and so on if it has none, and the rows of data."""
+def with_header(table: Table, asked: Columns, hints: list[str]) -> Table:
+    """The table with its columns' names, "1", "2" and so on if it has none, and only data below."""
     if table.header is not None:
-        return table.header, table.rows
+        return table
     given = [asked.text, asked.pair, asked.label, *hints]
     names = _KNOWN | {name_key(name) for name in given if name and not name.isdigit()}
     known = [len(names & set(map(name_key, cells))) for _, cells in table.rows[:MAX_TITLE_LINES]]
@@ -61,10 +61,10 @@ def split_header(table: Table, asked: Columns, hints: list[str]) -> tuple[list[s
     if above:
         warn(f"{table.path}: line {rows[0][0]} is the header, and what is above it is left out.")
     if not (_has_header(table.path, rows, names) if asked.header is None else asked.header):
-        return [str(n) for n in range(1, len(rows[0][1]) + 1)], rows
+        return replace(table, header=[str(n + 1) for n in range(len(rows[0][1]))], rows=rows)
     if len(rows) == 1:
         raise InputError(f"{table.path} has a header and no rows. Give a file that has some.")
-    return [cell.strip() for cell in rows[0][1]], rows[1:]
+    return replace(table, header=[cell.strip() for cell in rows[0][1]], rows=rows[1:])
 
 
 def _has_header(path: Path, rows: list[Row], names: set[str]) -> bool:
@@ -100,7 +100,8 @@ def _has_header(path: Path, rows: list[Row], names: set[str]) -> bool:
 class Chooser:
     """Each method returns column numbers from 0, or stops with the flag that would settle it."""
 
-    def __init__(self, table: Table, header: list[str], rows: list[Row]) -> None:
+    def __init__(self, table: Table) -> None:
+        header, rows = table.header or [], table.rows
         self.path, self.header, self.keys = table.path, header, list(map(name_key, header))
         sample = rows[:: max(len(rows) // SAMPLE_ROWS, 1)]
         self.values = [

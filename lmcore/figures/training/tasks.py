@@ -9,6 +9,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from lmcore.data.items import Item, Task
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.inputs.rows import paper_of
 from lmcore.figures.reading import as_tokenizer, label, legible
@@ -17,6 +18,8 @@ from lmcore.storage import PathLike
 from lmcore.tasks import layouts
 from lmcore.tasks.finetuned import FineTuned, load_finetuned
 from lmcore.tasks.inputs import Transformation
+from lmcore.tasks.kinds import kind_named
+from lmcore.tasks.kinds.tags import words_of
 from lmcore.tasks.prediction import guess, input_logits
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
@@ -89,31 +92,27 @@ def task_answer(
     model = model if isinstance(model, FineTuned) else load_finetuned(model)
     if model.task.paired is None:
         model = replace(model, task=replace(model.task, paired=bool(second.strip())))
-    task = model.task
+    task, form = model.task, KINDS[model.task.kind]
     if not text.strip():
         raise InputError("There is no text to show. Type a few words.")
-    if task.kind == "choice":
+    if form.choices:
         require_at_least("The number of choices", len(choices), 2)
-    elif (task.paired or task.kind == "span") and not second.strip():
+    elif (task.paired or form.questions) and not second.strip():
         raise InputError("This model reads two texts. Give it the second, or the question.")
-    if task.kind == "tags":
-        text = " ".join(text.split()[:MAX_WORDS])
+    if form.per_word:
+        text = " ".join(words_of(text)[:MAX_WORDS])
     item = Item(text, second, choices=tuple(choices))
     [said] = guess(model, [item])
     data: dict[str, Any] = {"colour": model.model.config.family, "words": [], "guesses": []}
-    if task.kind == "tags":
-        tagged = zip(text.split(), said.value, strict=True)
+    if form.per_word:
+        tagged = zip(words_of(text), said.value, strict=True)
         data["words"] = [(legible(word), "" if tag == "O" else tag) for word, tag in tagged]
-        title = f"{sum(tag != 'O' for tag in said.value)} of {len(said.value)} words are tagged"
-    elif task.kind == "score":
-        title = f"The score is {said.value:,.2f}"
-    elif task.kind == "span":
-        title = f"The answer is “{said.value}”" if said.value else "It finds no answer"
-    else:
+    elif said.confidence is not None:
         [logits] = input_logits(model, model.transformation()([item]), progress=False)
         shares = torch.from_numpy(logits).softmax(dim=0).tolist()
         ranked = sorted(zip(task.labels or choices, shares, strict=True), key=lambda p: -p[1])
-        data["guesses"], title = ranked[:SHOWN_CLASSES], f"It answers “{ranked[0][0]}”"
+        data["guesses"] = ranked[:SHOWN_CLASSES]
+    title = kind_named(task.kind).headline(item, said)
     data |= {"title": title, "notes": [f"Cut to {model.max_length} tokens."] * said.truncated}
     return Widget("task_answer", f"What the fine-tuned model says of the text. {title}.", data)
 

@@ -7,16 +7,18 @@ from pathlib import Path
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.data.items import DEV_SHARE, Kind
+from lmcore.data.items import DEV_SHARE
 from lmcore.data.reader import Data, Reader
+from lmcore.data.splits import prepare_splits
 from lmcore.data.tables.columns import Columns
 from lmcore.errors import InputError, require_at_least, warn
 from lmcore.hardware import choose_hardware
 from lmcore.models.parameters import count_parameters
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned, load_finetuned
+from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.losses import summed_task_losses
-from lmcore.tasks.transfer import NOTHING, Body, attach_head, fit_to_scores
+from lmcore.tasks.transfer import NOTHING, Body, attach_head
 from lmcore.training.finetune.job import FineTuning, FineTuningRun
 from lmcore.training.finetune.recipes import TaskRecipe, adjust, task_recipe
 from lmcore.training.launch import Launcher
@@ -34,7 +36,7 @@ def finetune(
     train: Data | None = None,
     dev: Data | None = None,
     columns: Columns | None = None,
-    kind: Kind | None = None,
+    kind: str | None = None,
     encoding: str | None = None,
     symmetric: bool | None = None,
     dev_share: float = DEV_SHARE,
@@ -73,18 +75,14 @@ def finetune(
     require_at_least("The number of layers", layers or 0, 0)
     hardware = choose_hardware(device, precision)
     launcher = Launcher(hardware, out, micro_batch_tokens, progress, tensorboard)
-    training, held = Reader(columns, encoding, kind).training_and_dev(task, data, train, dev)
-    posed = replace(training.task, trained_on=training.fingerprint(), dev_share=0.0)
-    if held is None:
-        training, held = training.split(dev_share)
-        posed = replace(posed, dev_share=dev_share)
-        warn(f"There is no dev file, so {len(held):,} examples were set aside for testing.")
-    training = training if train_limit is None else training.sample(train_limit)
-    held = held if dev_limit is None else held.sample(dev_limit)
-    if symmetric is None:
-        symmetric = posed.symmetric or posed.kind == "score"
-    posed = replace(posed, symmetric=symmetric and bool(posed.paired))
-    training, held = replace(training, task=posed), replace(held, task=posed)
+    training, held = prepare_splits(
+        *Reader(columns, encoding, kind).training_and_dev(task, data, train, dev),
+        dev_share=dev_share,
+        train_limit=train_limit,
+        dev_limit=dev_limit,
+        symmetric=symmetric,
+    )
+    posed, task_kind = training.task, kind_named(training.task.kind)
 
     body = Body.of(model)
     config = body.config
@@ -101,7 +99,7 @@ def finetune(
         auxiliary_weight=auxiliary_weight,
     )
     asked = {"recipe": recipe, **changes}
-    plan = task_recipe(recipe, config, "unanswerable" if posed.unanswerable else posed.kind, frozen)
+    plan = task_recipe(recipe, config, task_kind.recipe_case(posed), frozen)
     if stored := stored_recipe(out, asked, TaskRecipe):
         plan, changes = stored, {"epochs": stored.epochs} | changes
     plan = adjust(plan, len(training), **changes)
@@ -122,8 +120,7 @@ def finetune(
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(number % 2**63)
             fresh = attach_head(body, posed, plan.dropout, layers)
-        if posed.kind == "score":
-            fit_to_scores(fresh.model, [item.label for item in training.items])
+        task_kind.start_head(fresh.model, training)
         fresh.model.transformer.requires_grad_(not frozen)
         fresh = replace(fresh, max_length=plan.max_length)
         job = FineTuning(fresh, plan, training, held, hardware, number)

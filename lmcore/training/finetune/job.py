@@ -11,8 +11,9 @@ from lmcore.data.items import Dataset
 from lmcore.errors import DivergedError
 from lmcore.hardware import Hardware
 from lmcore.models.architectures import evaluating
+from lmcore.tasks.batches import TaskBatch
 from lmcore.tasks.finetuned import FineTuned
-from lmcore.tasks.losses import TaskBatch, summed_task_losses
+from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.prediction import guess
 from lmcore.tasks.scoring import Evaluation, assess
 from lmcore.training.finetune.recipes import TaskRecipe
@@ -66,8 +67,12 @@ class FineTuning:
     ) -> None:
         self.finetuned, self.recipe, self.hardware, self.seed = finetuned, recipe, hardware, seed
         self.training, self.dev = training, dev
-        self.inputs = finetuned.transformation()(training.items)
+        to_inputs = finetuned.transformation()
+        self.inputs = to_inputs(training.items)
         self.steps = recipe.steps(len(self.inputs))
+        # The curve's dev loss takes few enough examples to cost a small share of the run.
+        affordable = min(max(self.steps * recipe.batch_size // 200, 8), 512)
+        self.curve_inputs = to_inputs(dev.sample(affordable).items)
         self.position: dict[str, int] = {}  # The step alone decides the batch.
         self._order: tuple[int, np.ndarray] | None = None
 
@@ -83,10 +88,7 @@ class FineTuning:
         return TaskBatch(chosen, self.finetuned.task.kind, self.recipe.auxiliary_weight)
 
     def evaluate(self, final: bool) -> dict[str, float]:
-        """The dev loss for the curve, on few enough examples to cost a small share of the run."""
-        affordable = min(max(self.steps * self.recipe.batch_size // 200, 8), 512)
-        inputs = self.finetuned.transformation()(self.dev.sample(affordable).items)
-        whole = TaskBatch(inputs, self.finetuned.task.kind, device=self.hardware.device)
+        whole = TaskBatch(self.curve_inputs, self.finetuned.task.kind, device=self.hardware.device)
         parts = (whole.select(slice(start, start + 16)) for start in range(0, len(whole), 16))
         with evaluating(self.finetuned.model), self.hardware.autocast():
             total = sum(float(summed_task_losses(self.finetuned.model, p)["task"]) for p in parts)

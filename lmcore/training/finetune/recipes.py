@@ -62,7 +62,7 @@ _PAPER_OPTIMISERS = {
 def task_recipe(
     name: str | TaskRecipe, config: ModelConfig, case: str, frozen: bool = False
 ) -> TaskRecipe:
-    """`case` is the kind of task, or "unanswerable" for SQuAD 2.0's."""
+    """`case` is the kind's `recipe_case`. One that a paper has no settings for gets "other"."""
     if isinstance(name, TaskRecipe):
         return name
     require_choice("recipe", name, TASK_RECIPE_NAMES)
@@ -79,7 +79,7 @@ def task_recipe(
         epochs=epochs,
         max_length=min(length, config.max_length),
         dropout=0.0 if frozen else 0.1,
-        auxiliary_weight=0.5 if config.family == "gpt" and not frozen else 0.0,
+        auxiliary_weight=0.0 if frozen else config.traits.auxiliary_weight,
     )
 
 

@@ -1,0 +1,112 @@
+"""Classes: one name for a text, or for a pair. Sentiment, entailment and paraphrase are such."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch.nn.functional as F
+from torch import Tensor
+
+from lmcore.data.benchmarks.catalogue import BENCHMARKS
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.labels import label_key
+from lmcore.errors import warn
+from lmcore.models.config import ModelConfig
+from lmcore.tasks.kinds.base import (
+    Confusion,
+    Guess,
+    HubHead,
+    Input,
+    Scored,
+    TaskKind,
+    Values,
+    in_order,
+)
+from lmcore.tasks.layouts import Frame, fit_pair
+from lmcore.tasks.metrics import class_metrics, confusion
+
+_POSITIVE = ("1", "true", "yes", "positive", "pos")
+HUB_MODULES = {  # What each family's sequence classifier in transformers calls our head.
+    "gpt": {"head": "score"},
+    "bert": {"head": "classifier"},
+    "roberta": {"head": "classifier.out_proj", "roberta.pooler.dense": "classifier.dense"},
+}
+
+
+class Classes(TaskKind):
+    architecture = "ForSequenceClassification"
+
+    def inputs(self, frame: Frame, item: Item) -> Iterator[Input]:
+        yield text_input(frame, item, frame.numbers.get(item.label, 0))
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """-log P(y | x) for each example's true class y, summed over the examples."""
+        return F.cross_entropy(logits, targets, reduction="sum")
+
+    def decode(self, task: Task, item: Item, scored: Scored, null_threshold: float) -> Guess:
+        [(given, logits)] = scored
+        best, probability = likeliest(logits)
+        return Guess(task.labels[best], probability, given.truncated)
+
+    def metrics(self, task: Task, items: Sequence[Item], said: Values) -> dict[str, float]:
+        labels, counts = self.confusion(task, items, said)
+        named = [n for n, label in enumerate(labels) if label_key(label) in _POSITIVE]
+        scores = class_metrics(counts, named[0] if named and len(labels) == 2 else None)
+        official = BENCHMARKS[task.name].metrics if task.name in BENCHMARKS else ()
+        return {name: scores[name] for name in (*official, *scores)}
+
+    def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
+        [(commonest, _)] = Counter(item.label for item in training.items).most_common(1)
+        return f"always {commonest}", [commonest] * len(items)
+
+    def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
+        return list(task.labels), confusion([item.label for item in items], said, task.labels)
+
+    def columns(self, item: Item, guess: Guess) -> dict[str, object]:
+        return {"confidence": guess.confidence}
+
+    def hub_head(self, task: Task, config: ModelConfig) -> HubHead:
+        return HubHead(self.architecture, HUB_MODULES[config.family], task.labels or ("score",))
+
+    def foreign_task(self, id2label: dict[str, str]) -> Task | None:
+        if len(id2label) == 1:
+            return None
+        return Task(kind="classes", labels=in_order(id2label), paired=None)
+
+    def matched_labels(self, ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[str, ...]:
+        is_unnamed = ours == tuple(f"LABEL_{n}" for n in range(len(theirs)))
+        is_numbered = theirs == tuple(map(str, range(len(ours))))
+        if ours == theirs or not (is_unnamed or is_numbered):
+            return ours
+        pairs = ", ".join(map(" as ".join, zip(ours, theirs, strict=True)))
+        warn(f"The model's labels are not the data's, and are matched in order: {pairs}.")
+        return theirs
+
+
+def text_input(frame: Frame, item: Item, target: object) -> Input:
+    """For any kind that gives one answer for a whole text, or for a whole pair."""
+    return (pair_input if frame.task.paired else single_input)(frame, item, target)
+
+
+def single_input(frame: Frame, item: Item, target: object) -> Input:
+    ids, room = frame.ids(item.text), frame.room(paired=False)
+    return Input([frame.layout.single(ids[:room])], target, truncated=len(ids) > room)
+
+
+def pair_input(frame: Frame, item: Item, target: object) -> Input:
+    """Entailment and, where the order means nothing, GPT's similarity."""
+    first, second = frame.ids(item.text), frame.ids(item.pair)
+    orders = [(first, second)]
+    if frame.task.symmetric and frame.config.traits.both_orders:
+        orders.append((second, first))
+    room = frame.room(paired=True)
+    sequences = [frame.layout.pair(*fit_pair(*order, room)) for order in orders]
+    return Input(sequences, target, truncated=len(first) + len(second) > room)
+
+
+def likeliest(logits: np.ndarray) -> tuple[int, float]:
+    """The highest logit's number, and its probability under the softmax."""
+    return int(logits.argmax()), float(1 / np.exp(logits - logits.max()).sum())
+
+
+KIND = Classes()

@@ -1,0 +1,69 @@
+"""Scores: a number for a text or a pair, such as how alike two sentences are."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch.nn.functional as F
+from torch import Tensor
+
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.models.config import ModelConfig
+from lmcore.models.task_model import TaskModel
+from lmcore.tasks.kinds.base import Guess, HubHead, Input, Scored, TaskKind, Values
+from lmcore.tasks.kinds.classes import HUB_MODULES, Classes, text_input
+from lmcore.tasks.layouts import Frame
+from lmcore.tasks.metrics import score_metrics
+
+
+class Score(TaskKind):
+    architecture = Classes.architecture  # To transformers, a classifier with one output.
+
+    def inputs(self, frame: Frame, item: Item) -> Iterator[Input]:
+        yield text_input(frame, item, float(item.label or 0))
+
+    def start_head(self, model: TaskModel, training: Dataset) -> None:
+        """A fresh head answers near 0 and moves slowly, so large or tiny scores are rescaled."""
+        scores = [item.label for item in training.items]
+        if not 0.1 <= max(map(abs, scores)) <= 10:
+            model.offset = 0.0 if model.head.bias is None else statistics.fmean(scores)
+            variance = statistics.fmean((score - model.offset) ** 2 for score in scores)
+            model.scale = math.sqrt(variance) or 1.0
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return F.mse_loss(logits.squeeze(1), targets, reduction="sum")
+
+    def decode(self, task: Task, item: Item, scored: Scored, null_threshold: float) -> Guess:
+        [(given, logits)] = scored
+        return Guess(float(logits[0]), truncated=given.truncated)
+
+    def metrics(self, task: Task, items: Sequence[Item], said: Values) -> dict[str, float]:
+        return score_metrics([item.label for item in items], said)
+
+    def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
+        mean = float(np.mean([item.label for item in training.items]))
+        return "always the mean", [mean] * len(items)
+
+    def error_size(self, item: Item, guess: Guess) -> float:
+        return float(abs(item.label - guess.value))
+
+    def warnings(self, items: Sequence[Item], said: Values, trivial: Values) -> list[str]:
+        """A correlation can be high while every score is far off."""
+        gold = np.array([item.label for item in items])
+        ours, theirs = (float(np.abs(gold - guesses).mean()) for guesses in (said, trivial))
+        off = f"The scores are off by {ours:.3g} on average, and the mean only by {theirs:.3g}."
+        return [f"{off} Train for longer."] if ours > theirs else []
+
+    def headline(self, item: Item, guess: Guess) -> str:
+        return f"The score is {guess.value:,.2f}"
+
+    def hub_head(self, task: Task, config: ModelConfig) -> HubHead:
+        labels = task.labels or ("score",)
+        return HubHead(self.architecture, HUB_MODULES[config.family], labels, "regression")
+
+    def foreign_task(self, id2label: dict[str, str]) -> Task | None:
+        return Task(kind="score", paired=None) if len(id2label) == 1 else None
+
+
+KIND = Score()

@@ -1,0 +1,116 @@
+"""Spans: the model points at where the answer starts and ends in a passage, as in SQuAD."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.models.config import ModelConfig
+from lmcore.tasks.kinds.base import Confusion, Guess, HubHead, Input, Scored, TaskKind, Values
+from lmcore.tasks.layouts import Frame
+from lmcore.tasks.metrics import answer_scores, confusion, span_metrics
+from lmcore.tasks.spans import Window, answer_tokens, best_span, windows
+from lmcore.text.sentences import split_sentences
+
+MAX_QUESTION_TOKENS = 64  # In SQuAD.
+
+
+class AnswerSpan(TaskKind):
+    architecture = "ForQuestionAnswering"
+    per_token = True
+    head_dropout = False
+    foreign_length = 384
+
+    def inputs(self, frame: Frame, item: Item) -> Iterator[Input]:
+        """The question, then a window on the passage. With no answer in it, position 0 is right."""
+        passage, whole_question = frame.encode(item.text), frame.ids(item.pair)
+        room = frame.room(paired=True)
+        question = whole_question[: min(MAX_QUESTION_TOKENS, room // 2)]
+        ids, offsets = passage.ids, np.array(passage.offsets, dtype=np.int32).reshape(-1, 2)
+        answer = answer_tokens(offsets, item.label[0]) if item.label else range(0)
+        for tokens, is_best in windows(len(ids), room - len(question), frame.length // 3):
+            sequence = frame.layout.pair(question, ids[tokens.start : tokens.stop])
+            window = Window(sequence.second, offsets[tokens.start : tokens.stop], is_best)
+            holds_answer = bool(answer) and answer[0] in tokens and answer[-1] in tokens
+            shift = window.position - tokens.start
+            target = (answer[0] + shift, answer[-1] + shift) if holds_answer else (0, 0)
+            yield Input([sequence], target, len(question) < len(whole_question), window=window)
+
+    def recipe_case(self, task: Task) -> str:
+        return "unanswerable" if task.unanswerable else "span"
+
+    def logits(self, outputs: Tensor, is_real: Tensor, inputs: int) -> Tensor:
+        return outputs.masked_fill(~is_real[..., None], -torch.inf)
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        """A span is two choices among the positions, and its loss is their mean."""
+        return F.cross_entropy(logits, targets, reduction="sum") / 2
+
+    def decode(self, task: Task, item: Item, scored: Scored, null_threshold: float) -> Guess:
+        """A span gives way to "no answer" when that outscores it by more than `null_threshold`."""
+        span = best_span((given.window, logits) for given, logits in scored if given.window)
+        margin = min(span.null_score - span.score, 1e9)  # An empty passage has no span at all.
+        is_silent = task.unanswerable and margin > null_threshold
+        text = "" if is_silent else item.text[span.start : span.end].strip()
+        return Guess(text, None, scored[0][0].truncated, (span.start, span.end), margin)
+
+    def metrics(self, task: Task, items: Sequence[Item], said: Values) -> dict[str, float]:
+        return span_metrics(list(map(_answers, items)), said)
+
+    def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
+        if training.task.unanswerable:
+            return "never an answer", [""] * len(items)
+        return "the first sentence", [[*split_sentences(item.text), ""][0] for item in items]
+
+    def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
+        if not task.unanswerable:
+            return super().confusion(task, items, said)
+        gold = [bool(item.label) for item in items]
+        return ["no answer", "an answer"], confusion(gold, list(map(bool, said)), (False, True))
+
+    def error_size(self, item: Item, guess: Guess) -> float:
+        missed = 1 - answer_scores(_answers(item), guess.value)[1]
+        return missed * (1 + abs(guess.null_margin or 0))
+
+    def best_null_threshold(
+        self, task: Task, items: Sequence[Item], guesses: Sequence[Guess]
+    ) -> dict[str, float] | None:
+        return best_null_threshold(items, guesses) if task.unanswerable else None
+
+    def shown_label(self, item: Item) -> Any:
+        return " | ".join(_answers(item))
+
+    def headline(self, item: Item, guess: Guess) -> str:
+        return f"The answer is “{guess.value}”" if guess.value else "It finds no answer"
+
+    def hub_head(self, task: Task, config: ModelConfig) -> HubHead:
+        return HubHead(self.architecture, {"head": "qa_outputs"}, task.labels or ("start", "end"))
+
+    def foreign_task(self, id2label: dict[str, str]) -> Task | None:
+        return Task(kind="span", paired=None, unanswerable=True)
+
+
+def best_null_threshold(items: Sequence[Item], guesses: Sequence[Guess]) -> dict[str, float]:
+    """Start from answering nothing, and answer the surest questions first while F1 gains."""
+    ranked = sorted(zip(items, guesses, strict=True), key=lambda pair: pair[1].null_margin or 0)
+    silent = [answer_scores(_answers(item), "")[1] for item, _ in ranked]
+    spoken = [
+        answer_scores(_answers(item), item.text[slice(*guess.span or (0, 0))])[1]
+        for item, guess in ranked
+    ]
+    totals = sum(silent) + np.cumsum([0, *np.subtract(spoken, silent)])
+    margins = [guess.null_margin or 0 for _, guess in ranked]
+    edges, best = [margins[0] - 1, *margins, margins[-1] + 1], int(totals.argmax())
+    threshold = (edges[best] + edges[best + 1]) / 2
+    return {"threshold": threshold, "f1": float(totals[best]) / len(items)}
+
+
+def _answers(item: Item) -> list[str]:
+    return [answer.text for answer in item.label]
+
+
+KIND = AnswerSpan()
