@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lmcore
-from lmcore.text import token_cache
+from lmcore.text import files, token_cache
 from lmcore.text.sentences import split_sentences
 from tests.support import CHINESE, speeches
 
@@ -41,6 +41,55 @@ def test_encodings_and_line_ends(encoding, newline, tmp_path):
 def test_chinese_encodings_are_told_apart_and_announced(text, encoding, tmp_path):
     with pytest.warns(lmcore.LmcoreWarning, match="read as"):
         assert read(tmp_path / "a.txt", text.encode(encoding)) == [[text]]
+
+
+# Stored runs are known by these, which commit 4e9f41b gave.
+@pytest.mark.parametrize(
+    ("text", "encoding", "fingerprint"),
+    [
+        (SENTENCES[1], "ascii", "909fc9fd95afa155"),
+        (SENTENCES[1], "utf-16-le", "8cda5418bfd73fb4"),
+        (CLEAN, "utf-8", "bfc7368b9c7aa9b5"),
+        (CLEAN, "utf-8-sig", "a563ea265f74cf63"),
+        (CLEAN, "utf-16-be", "1bcd7986eb650816"),
+        (CLEAN, "cp1252", "a5cbf2370513d50e"),
+        ("\ufeff" + CLEAN, "utf-16-le", "a7dee3277e8c8550"),
+        ("\ufeff" + CLEAN, "utf-16-be", "eef209b49e936330"),
+        ("\ufeff" + CLEAN, "utf-32-le", "69f9d9ab86b02176"),
+        (CHINESE, "utf-8", "b4f03001220a8a1c"),
+        (CHINESE, "big5", "7cce4ef489972686"),
+        (CHINESE, "gb18030", "5c37523395efa976"),
+        (SIMPLIFIED, "gb18030", "7812fe3f0abb2a02"),
+    ],
+    ids=lambda value: value if len(value) <= 16 else "",
+)
+def test_a_files_fingerprint_never_changes(text, encoding, fingerprint, tmp_path):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert lmcore.Corpus(tmp_path).fingerprint[0][:16] == fingerprint
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "text", ["½ ¼ ° ± × ÷", "| β1, β2, ε | 0.9 |", "★★☆ 😀😀 ^_^", "cafÃ© \ufffd", "charset=big5 é"]
+)
+def test_unicode_that_looks_like_noise_is_still_unicode(text, encoding, tmp_path):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert files.detect_encoding(tmp_path / "a.txt") == encoding
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp950", "gb18030"])
+def test_the_encoding_is_found_wherever_the_sample_ends(encoding, tmp_path, monkeypatch):
+    line = CHINESE + "😀" * encoding.startswith("utf") + "\n"
+    (tmp_path / "a.txt").write_bytes(("Plain words first.\n" * 40 + line * 9).encode(encoding))
+    for size in range(400, 480, 4):
+        monkeypatch.setattr(files, "SAMPLE_BYTES", size)
+        assert files.detect_encoding(tmp_path / "a.txt") == encoding
+
+
+def test_damage_beyond_the_sample_is_reported_with_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 100)
+    with pytest.raises(lmcore.InputError, match="line 12"):
+        read(tmp_path / "a.txt", CLEAN.encode() + b"\xff")
 
 
 LAYOUTS = {
