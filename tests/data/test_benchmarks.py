@@ -186,17 +186,27 @@ def hub(tmp_path, monkeypatch):
     """Gives `hub.answer`, a status and a body, and may promise more bytes than it sends."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_HEAD(self):
             status, body, missing = server.answer
-            server.asked.append(self.path)
             self.send_response(status)
             self.send_header("Content-Length", str(len(body) + missing))
+            self.send_header("ETag", '"1"')
+            self.send_header("X-Repo-Commit", wnli.source.revision)
             self.end_headers()
-            self.wfile.write(body)
+
+        def do_GET(self):
+            self.do_HEAD()
+            if "Range" not in self.headers:  # A broken transfer is not resumed.
+                self.wfile.write(server.answer[1])
+
+        def log_request(self, *_):
+            server.asked.append((self.command, self.path))
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
         server.asked = []
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr("time.sleep", lambda _: None)  # The client waits between tries.
+        monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("LMCORE_CACHE", str(tmp_path))
         monkeypatch.delenv("LMCORE_DATA", raising=False)
@@ -216,6 +226,7 @@ GOOD = [{"sentence1": A, "sentence2": B, "label": 1}] * 2
     ("answer", "cause"),
     [
         ((403, b"no", 0), "403"),
+        ((404, b"no", 0), "404"),
         ((500, b"no", 0), "500"),
         ((200, b"<html>Log in</html>", 0), "not a parquet file"),
         ((200, parquet(GOOD)[:100], 500), "cut short"),
@@ -227,8 +238,17 @@ def test_a_failed_download_caches_nothing_and_a_good_one_is_kept(answer, cause, 
     with pytest.raises(lmcore.InputError, match=f"nyu-mll/glue.*{cause}"):
         lmcore.load_benchmark("wnli")
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    failed, hub.asked = hub.asked, []
     hub.answer = (200, parquet(GOOD), 0)
     assert len(lmcore.load_benchmark("wnli")) == len(lmcore.load_benchmark("wnli")) == 2
     revision = BENCHMARKS["wnli"].source.revision
     path = f"/datasets/nyu-mll/glue/resolve/{revision}/wnli/validation-00000-of-00001.parquet"
-    assert hub.asked == [path] * 2
+    assert {asked for _, asked in failed} == {path}
+    assert hub.asked == [("HEAD", path), ("GET", path)]
+
+
+def test_a_file_that_is_in_the_cache_is_found_without_a_request(hub, tmp_path):
+    folder = tmp_path / "benchmarks/nyu-mll/glue" / BENCHMARKS["wnli"].source.revision[:12] / "wnli"
+    folder.mkdir(parents=True)
+    (folder / "validation-00000-of-00001.parquet").write_bytes(parquet(GOOD))
+    assert len(lmcore.load_benchmark("wnli")) == 2 and not hub.asked

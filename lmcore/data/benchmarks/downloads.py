@@ -1,19 +1,12 @@
 """Fetches a benchmark's files into the cache. Only a whole, checked file is ever kept."""
 
 import os
-import shutil
 import tempfile
-import urllib.request
-from http.client import HTTPException
 from pathlib import Path
-
-from tqdm import tqdm
 
 from lmcore.data.benchmarks.catalogue import Source
 from lmcore.errors import InputError
 from lmcore.storage import cache_folder, writing_to
-
-TIMEOUT_SECONDS = 30
 
 
 def download(source: Source, split: str) -> Path:
@@ -22,33 +15,45 @@ def download(source: Source, split: str) -> Path:
     path = cache_folder() / "benchmarks" / source.repository / source.revision[:12] / name
     if path.is_file():
         return path
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    url = f"{hub}/datasets/{source.repository}/resolve/{source.revision}/{name}"
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        # The hub's own cache would keep a file before its rows are checked.
         with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            partial = Path(scratch) / path.name
-            if problem := _fetch(url, partial) or _check(partial, source.rows[split != "train"]):
+            fetched, rows = Path(scratch) / name, source.rows[split != "train"]
+            if problem := _fetch(source, name, scratch) or _check(fetched, rows):
                 raise InputError(
-                    f"Can't download {url}: {problem}. Nothing was kept. Try again, give the "
-                    "files with --data, or choose a task that needs no network, such as era."
+                    f"Can't download {name} from the Hugging Face data set {source.repository}: "
+                    f"{problem}. Nothing was kept. Try again, give the files with --data, or "
+                    "choose a task that needs no network, such as era."
                 )
-            partial.replace(path)
+            fetched.replace(path)
     return path
 
 
-def _fetch(url: str, path: Path) -> str | None:
+def _fetch(source: Source, name: str, folder: str) -> str | None:
+    from huggingface_hub import hf_hub_download
+
     try:
-        with urllib.request.urlopen(url, timeout=TIMEOUT_SECONDS) as answer:
-            size = int(answer.headers.get("Content-Length") or 0)
-            watched = tqdm.wrapattr(answer, "read", size or None, desc="Downloading", delay=1)
-            with watched as stream, path.open("wb") as file:
-                shutil.copyfileobj(stream, file)
-    except (OSError, HTTPException, ValueError) as error:
-        return str(getattr(error, "reason", "") or error) + (
-            f" ({error.code})" if hasattr(error, "code") else ""
+        hf_hub_download(
+            source.repository,
+            name,
+            repo_type="dataset",
+            revision=source.revision,
+            local_dir=folder,
+            endpoint=os.environ.get("HF_ENDPOINT", "").rstrip("/") or None,  # Even if set late.
+            token=False,  # The data is public, so a mirror has no need to see the user's token.
         )
-    return "the transfer was cut short" if path.stat().st_size < size else None
+    except Exception as error:  # The hub client's errors share no base across its versions.
+        return _cause(error)
+    return None
+
+
+def _cause(error: Exception) -> str:
+    for each in (error, error.__cause__):  # The client words most refusals as "not in the cache".
+        if (response := getattr(each, "response", None)) is not None:
+            return f"the server answered {response.status_code}"
+    detail = " ".join(str(error.__cause__ or error).split()).rstrip(".")
+    return f"the transfer failed or was cut short ({detail})"
 
 
 def _check(path: Path, rows: int) -> str | None:
