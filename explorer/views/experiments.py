@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from lmcore.experiments.catalogue import EXPERIMENTS
+from lmcore.experiments.papers.catalogue import EXPERIMENTS
 from lmcore.explorer import settings
 from lmcore.explorer.calls import Variable, call, evaluate
 from lmcore.explorer.display import heading, polite_errors, section, show, what_to_notice

@@ -85,7 +85,7 @@ def list_experiments(options: argparse.Namespace) -> Report:
 
 
 def run(options: argparse.Namespace) -> Report:
-    from lmcore.experiments.catalogue import find
+    from lmcore.experiments.papers.catalogue import find
 
     if options.name == "all" and (options.arm or options.only):
         raise InputError("--arm and --only are for one experiment. Name it in place of all.")
@@ -101,7 +101,7 @@ def run(options: argparse.Namespace) -> Report:
 
 
 def report(options: argparse.Namespace) -> Report:
-    from lmcore.experiments.wording import gap_text
+    from lmcore.experiments.reporting.wording import VERDICT_LABELS, gap_text
 
     if options.out is not None and not (options.out / "records").is_dir():
         raise InputError(f"{options.out} has no records. Give the --out of a run, or leave it out.")
@@ -111,7 +111,13 @@ def report(options: argparse.Namespace) -> Report:
     if options.name:
         return Report({"experiments": data}, _page(sets[0]))
     rows = [
-        (each.experiment.name, each.origin, finding.claim.text, gap_text(finding), finding.verdict)
+        (
+            each.experiment.name,
+            each.origin,
+            finding.claim.text,
+            gap_text(finding),
+            VERDICT_LABELS[finding.verdict],
+        )
         for group in sets
         for each in group
         for finding in each.findings()
@@ -139,19 +145,19 @@ def _data(results: "Results") -> dict[str, Any]:
         for name, runs in results.runs.items()
     ]
     about = {"name": results.experiment.name, "title": results.experiment.title}
-    findings = [asdict(finding) for finding in results.findings()]
+    findings = [{"name": finding.claim.name} | asdict(finding) for finding in results.findings()]
     return about | {"runs": results.label, "arms": arms, "findings": findings}
 
 
 def _page(sets: "list[Results]") -> str:
-    from lmcore.experiments.wording import finding_text, published_rows, score_rows
+    from lmcore.experiments.reporting.wording import finding_text, published_rows, score_rows
 
     experiment = sets[0].experiment
     parts = [f"{experiment.title}\nHeld equal: {experiment.held_equal}"]
     for results in (each for each in sets if any(each.runs.values())):
         parts.append(table([[f"== {results.label}"]], "l"))
         parts += [table(score_rows(results, measure), "lrl") for measure in experiment.measures]
-        parts.append("\n".join(map(finding_text, results.findings())))
+        parts.append("\n".join(finding_text(experiment, each) for each in results.findings()))
     if rows := published_rows(experiment):
         parts += [
             f"== {experiment.paper}, {experiment.source}",

@@ -9,10 +9,11 @@ import pytest
 
 import lmcore
 from lmcore import experiments
-from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment, pretrained, runner
+from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment
+from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.keys import FIRST_METHOD, method_settings, model_key, record_key
-from lmcore.experiments.method import METHOD
 from lmcore.experiments.records import read_records
+from lmcore.experiments.running import pretrained, runner
 
 RELEASED = Path(__file__).with_name("released_records")  # Written by commit 4e9f41b.
 TEXT = [f"Ship {n} came in on day {n % 7}. It left on day {n % 5}." for n in range(400)]

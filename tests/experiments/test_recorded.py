@@ -1,14 +1,16 @@
 """The records that ship are whole, and are of the experiments as they are declared today."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 import lmcore
-from lmcore import experiments
+from lmcore import experiments, figures
 from lmcore.cli.main import main
 from lmcore.experiments import EXPERIMENTS, SCALES
 from lmcore.experiments.records import SHIPPED, read_record, shipped_records
+from lmcore.experiments.reporting import wording
 from tests.support import run_python
 
 
@@ -60,3 +62,28 @@ def test_the_list_and_the_report_need_no_pytorch(capsys):
     assert len(arms) > 30 and all(len(arm["seeds"]) == 3 for arm in arms)
     assert main(["experiment", "report", "formats"]) == main(["experiment", "report"]) == 0
     assert "79.7" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_labels_change_what_is_shown_and_nothing_else(name, monkeypatch):
+    design = EXPERIMENTS[name]
+    names = [*(arm.name for arm in design.arms), *design.published]
+    labels = {name: f"標籤{n}" for n, name in enumerate(names)}
+    claims = tuple(replace(claim, text="主張") for claim in design.claims)
+    plain = experiments.recorded(name)
+    shown = experiments.recorded(replace(design, labels=labels, claims=claims))
+    for verdict in wording.VERDICT_LABELS:
+        monkeypatch.setitem(wording.VERDICT_LABELS, verdict, "結論")
+
+    verdicts = [{f.claim.name: f.verdict for f in each.findings()} for each in (plain, shown)]
+    assert shown.runs == plain.runs and verdicts[0] == verdicts[1]
+    assert len(verdicts[0]) == len(claims)
+    for finding in shown.findings():
+        text, claim = wording.finding_text(shown.experiment, finding), finding.claim
+        assert text.startswith("主張: 結論.")
+        assert all(
+            labels[each] in text for each in (claim.better, claim.worse, claim.column) if each
+        )
+    data = figures.experiment(shown).data
+    assert {row["arm"] for each in data["measures"] for row in each["rows"]} <= set(labels.values())
+    assert not {cell for row in data["published"] for cell in row} & set(names)

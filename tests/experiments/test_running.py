@@ -5,8 +5,9 @@ import pytest
 
 import lmcore
 from lmcore import experiments, figures
-from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment, downstream, pretrained
-from lmcore.experiments.texts import read_texts
+from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment
+from lmcore.experiments.running import downstream, pretrained
+from lmcore.experiments.running.texts import read_texts
 
 pytestmark = pytest.mark.xdist_group("experiments")
 MINIMAL = replace(

@@ -10,10 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.preprocessing import scale
 
-from lmcore.experiments import Arm, Claim, Experiment, Results, probe, recorded
-from lmcore.experiments.method import METHOD
+from lmcore.experiments import Arm, Claim, Experiment, Results, recorded
+from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.records import Record
-from lmcore.experiments.verdicts import gap_interval, mean_interval
+from lmcore.experiments.reporting.verdicts import gap_interval, mean_interval
+from lmcore.experiments.running import probe
 from lmcore.tasks.metrics import average_precision
 
 SCORES = st.lists(st.integers(0, 1000).map(lambda n: n / 10), min_size=2, max_size=6, unique=True)

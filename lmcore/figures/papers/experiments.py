@@ -9,11 +9,11 @@ from typing import Any
 import plotly.graph_objects as go
 
 from lmcore.errors import InputError, require_choice
-from lmcore.experiments import wording
-from lmcore.experiments.catalogue import EXPERIMENTS
-from lmcore.experiments.measures import MEASURES
-from lmcore.experiments.results import Finding, Results, recorded
-from lmcore.experiments.verdicts import AGREES, DISAGREES, UNRESOLVED, mean_interval
+from lmcore.experiments.design.measures import MEASURES
+from lmcore.experiments.papers.catalogue import EXPERIMENTS
+from lmcore.experiments.reporting import wording
+from lmcore.experiments.reporting.results import Finding, Results, recorded
+from lmcore.experiments.reporting.verdicts import mean_interval
 from lmcore.figures import colours
 from lmcore.figures.chart import chart, plain
 from lmcore.figures.widget import Widget
@@ -42,12 +42,12 @@ def experiment(results: str | Results, *others: Results | Sequence[Results]) -> 
         "sets": [each.label for each in sets],
         "measures": measures,
         "opening": next((n for n, each in enumerate(measures) if each["name"] == opening), 0),
-        "findings": [[_finding(finding) for finding in each.findings()] for each in sets],
+        "findings": [[_finding(each, finding) for finding in each.findings()] for each in sets],
         "source": f"{design.paper}, {design.source}",
         "published": wording.published_rows(design),
         "notes": [f"Held equal: {design.held_equal}" * bool(design.held_equal), design.caveat],
     }
-    said = " ".join(" ".join(wording.finding_text(f).split()) for f in sets[0].findings())
+    said = " ".join(" ".join(wording.finding_text(design, f).split()) for f in sets[0].findings())
     return Widget("experiment", f"{design.title}: each seed's score in each arm. {said}", data)
 
 
@@ -55,7 +55,7 @@ def verdicts(results: str | Results | Sequence[str | Results] | None = None) -> 
     """Each claim's gap and verdict. With no argument, those of all the recorded experiments."""
     results = [results] if isinstance(results, str | Results) else results
     claims = [
-        _finding(finding)
+        _finding(each, finding)
         | {"paper": each.experiment.paper, "experiment": each.experiment.name}
         | {"colour": colours.model_colour(each.experiment.paper) or "bert"}
         for each in map(_results, EXPERIMENTS if results is None else results)
@@ -65,14 +65,16 @@ def verdicts(results: str | Results | Sequence[str | Results] | None = None) -> 
         raise InputError("Those experiments make no claims. Choose others.")
     counts = {
         verdict: sum(claim["verdict"] == verdict for claim in claims)
-        for verdict in (AGREES, DISAGREES, UNRESOLVED)
+        for verdict in wording.VERDICT_LABELS
     }
-    summary = "; ".join(f"{verdict}: {count}" for verdict, count in counts.items())
+    summary = "; ".join(
+        f"{label}: {counts[name]}" for name, label in wording.VERDICT_LABELS.items()
+    )
     note = (
         "Each bar is the 95% interval of a gap, on a scale of its own. Right of the line is the "
         "paper's way. Pick a claim for its numbers."
     )
-    data = {"claims": claims, "counts": counts, "notes": [note]}
+    data = {"claims": claims, "counts": counts, "labels": wording.VERDICT_LABELS, "notes": [note]}
     return Widget(
         "verdicts", f"The verdicts on {len(claims)} claims of the papers. {summary}.", data
     )
@@ -94,7 +96,7 @@ def experiment_curves(results: str | Results, curve: str = "loss") -> go.Figure:
                         y=means if curve == "loss" else [100 * mean for mean in means],
                         mode="lines",
                         line={"color": colour, "dash": dash, "width": 1.6},
-                        name=plain(arm),
+                        name=plain(results.experiment.label(arm)),
                         legendgroup=arm,
                         showlegend=record is records[0],
                         hovertemplate=f"seed {record.seed}: %{{y:.2f}} at %{{x:,}} tokens",
@@ -119,7 +121,7 @@ def _measure(sets: list[Results], name: str) -> dict[str, Any]:
             if scores := each.scores(arm, name):
                 interval = mean_interval(scores)
                 rows.append(
-                    {"arm": arm + " (on the plateau)" * each.on_plateau(arm), "set": number}
+                    {"arm": wording.arm_text(each, arm), "set": number}
                     | {"seeds": [round(score, measure.digits) for score in scores]}
                     | {"ends": _ends(interval.low, interval.high)}
                     | {"text": wording.interval_text(interval, measure.digits)}
@@ -131,12 +133,12 @@ def _measure(sets: list[Results], name: str) -> dict[str, Any]:
     return {"name": name, "title": measure.title, "meaning": meaning, "rows": rows}
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def _finding(results: Results, finding: Finding) -> dict[str, Any]:
     gap = finding.gap
     return {
         "claim": finding.claim.text,
         "verdict": finding.verdict,
-        "evidence": wording.evidence_text(finding),
+        "evidence": wording.evidence_text(results.experiment, finding),
         "gap": gap and _ends(gap.low, gap.high),
     }
 

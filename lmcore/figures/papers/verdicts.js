@@ -1,7 +1,9 @@
 function render(element, data, memory) {
   const filters = ["all", ...Object.keys(data.counts)];
   const tabs = choices(
-    filters.map((name) => `${name} (${data.counts[name] ?? data.claims.length})`),
+    filters.map(
+      (name) => `${data.labels[name] ?? name} (${data.counts[name] ?? data.claims.length})`,
+    ),
     (index) => show((memory.verdict = index)),
   );
   const list = el("div", "stack");

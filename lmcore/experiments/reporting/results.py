@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from lmcore.experiments.catalogue import find
-from lmcore.experiments.design import Claim, Experiment
+from lmcore.experiments.design.declarations import Claim, Experiment
+from lmcore.experiments.design.measures import MEASURES, MIN_CONTEXT_GAIN
+from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.keys import digest, method_settings
-from lmcore.experiments.measures import MEASURES, MIN_CONTEXT_GAIN
-from lmcore.experiments.method import METHOD
+from lmcore.experiments.papers.catalogue import find
 from lmcore.experiments.records import Record, experiments_folder, read_records, shipped_records
-from lmcore.experiments.verdicts import (
+from lmcore.experiments.reporting.verdicts import (
     MIN_SEEDS,
     UNRESOLVED,
     Interval,
@@ -18,6 +18,8 @@ from lmcore.experiments.verdicts import (
     verdict,
 )
 from lmcore.storage import PathLike
+
+ORIGIN_LABELS = {"recorded": "recorded", "yours": "yours"}
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,11 @@ class Results:
 
     @property
     def label(self) -> str:
+        origin = ORIGIN_LABELS.get(self.origin, self.origin)
         first = next((records[0] for records in self.runs.values() if records), None)
         if first is None:
-            return self.origin
-        label = f"{self.origin}: {first.scale_name} scale, {first.text}"
+            return origin
+        label = f"{origin}: {first.scale_name} scale, {first.text}"
         if first.method != method_settings(METHOD):
             label += f", another recipe ({digest(first.method)[:6]})"
         return label
@@ -89,7 +92,8 @@ class Results:
         if min(len(better), len(worse)) < MIN_SEEDS:
             return Finding(claim, UNRESOLVED, gap, published, f"it takes {MIN_SEEDS} seeds")
         if stuck := [arm for arm in arms if self.on_plateau(arm)]:
-            return Finding(claim, UNRESOLVED, gap, published, f"“{stuck[0]}” is on the plateau")
+            stalled = f"“{self.experiment.label(stuck[0])}” is on the plateau"
+            return Finding(claim, UNRESOLVED, gap, published, stalled)
         if claim.provided and not self._beats_baseline(*claim.provided):
             unlearnt = f"{MEASURES[claim.provided[1]].title} was not learnt"
             return Finding(claim, UNRESOLVED, gap, published, unlearnt)

@@ -1,11 +1,11 @@
-"""The names of what a run can be scored on. `scoring.py` computes them."""
+"""The names of what a run can be scored on. `running/scoring.py` computes them."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Measure:
-    title: str
+    title: str  # Shown to readers. Records and claims use the key in `MEASURES`.
     meaning: str
     unit: str = "%"  # "%" for a fraction that is shown as a percentage, or "nats".
     lower_is_better: bool = False

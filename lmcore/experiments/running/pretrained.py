@@ -9,11 +9,11 @@ import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError
-from lmcore.experiments.design import Arm, Scale
+from lmcore.experiments.design.declarations import Arm, Scale
+from lmcore.experiments.design.method import Method
 from lmcore.experiments.keys import method_settings, model_key
-from lmcore.experiments.language import zero_shot_scores
-from lmcore.experiments.method import Method
-from lmcore.experiments.texts import Texts
+from lmcore.experiments.running.language import zero_shot_scores
+from lmcore.experiments.running.texts import Texts
 from lmcore.models.architectures import build_model
 from lmcore.models.config import ModelConfig, preset
 from lmcore.objectives.batches import Objective

@@ -7,6 +7,7 @@ from statistics import fmean, variance
 
 CONFIDENCE = 0.95
 MIN_SEEDS = 3
+# Identifiers, as in JSON. `wording.VERDICT_LABELS` has what is shown.
 AGREES, DISAGREES, UNRESOLVED = "agrees", "disagrees", "not resolved at this scale"
 
 

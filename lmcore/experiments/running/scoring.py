@@ -10,13 +10,13 @@ import torch
 
 from lmcore.data.items import Dataset
 from lmcore.data.kinds import KINDS
-from lmcore.experiments import downstream
-from lmcore.experiments.design import Arm, Scale
-from lmcore.experiments.language import common_scores, context_gain
-from lmcore.experiments.method import Method
-from lmcore.experiments.pretrained import Pretrained
-from lmcore.experiments.probe import frozen_vectors, logistic_regression
-from lmcore.experiments.texts import Texts
+from lmcore.experiments.design.declarations import Arm, Scale
+from lmcore.experiments.design.method import Method
+from lmcore.experiments.running import downstream
+from lmcore.experiments.running.language import common_scores, context_gain
+from lmcore.experiments.running.pretrained import Pretrained
+from lmcore.experiments.running.probe import frozen_vectors, logistic_regression
+from lmcore.experiments.running.texts import Texts
 from lmcore.hardware import Hardware
 from lmcore.objectives.batches import Objective
 from lmcore.objectives.formats import PAIR_FORMATS

@@ -5,7 +5,7 @@ from dataclasses import replace
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.experiments.downstream import zero_shot_tasks
+from lmcore.experiments.running.downstream import zero_shot_tasks
 from lmcore.hardware import Hardware
 from lmcore.objectives.batches import Batch, BatchStream, Objective
 from lmcore.tasks.zero_shot import zero_shot

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lmcore.experiments.design import Arm, Claim, Experiment
+from lmcore.experiments.design.declarations import Arm, Claim, Experiment
 
 # Twice the layers, so that there are some to leave out. Every token is a target, so fewer serve.
 GPT = Arm("Transformer", family="gpt", depth=2, duration=0.5)

@@ -5,9 +5,10 @@ The recipes are the experiments' own, and spelt out, so that they stay put when 
 
 from dataclasses import dataclass, replace
 
-from lmcore.experiments.design import Arm, Scale
+from lmcore.experiments.design.declarations import Arm, Scale
 from lmcore.training.finetune.recipes import TaskRecipe
-from lmcore.training.pretrain.recipes import Optimisation, Recipe
+from lmcore.training.optimisation import Optimisation
+from lmcore.training.pretrain.recipes import Recipe
 
 
 @dataclass(frozen=True, kw_only=True)

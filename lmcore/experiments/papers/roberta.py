@@ -1,7 +1,7 @@
 """RoBERTa's five experiments. The published numbers are from its tables 1 to 4."""
 
-from lmcore.experiments.bert import TASKS
-from lmcore.experiments.design import Arm, Claim, Experiment
+from lmcore.experiments.design.declarations import Arm, Claim, Experiment
+from lmcore.experiments.papers.bert import TASKS
 
 EPOCHS = 20  # Masks can repeat only if the text does. The paper's ablations have about 40.
 _FORMATS = ("segment-pair", "sentence-pair", "full-sentences", "doc-sentences")

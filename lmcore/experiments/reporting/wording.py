@@ -2,10 +2,22 @@
 
 import math
 
-from lmcore.experiments.design import Experiment
-from lmcore.experiments.measures import MEASURES
-from lmcore.experiments.results import Finding, Results
-from lmcore.experiments.verdicts import Interval, mean_interval
+from lmcore.experiments.design.declarations import Experiment
+from lmcore.experiments.design.measures import MEASURES
+from lmcore.experiments.reporting.results import Finding, Results
+from lmcore.experiments.reporting.verdicts import (
+    AGREES,
+    DISAGREES,
+    UNRESOLVED,
+    Interval,
+    mean_interval,
+)
+
+VERDICT_LABELS = {
+    AGREES: "agrees",
+    DISAGREES: "disagrees",
+    UNRESOLVED: "not resolved at this scale",
+}
 
 
 def interval_text(interval: Interval, digits: int, sign: str = "") -> str:
@@ -18,23 +30,31 @@ def gap_text(finding: Finding) -> str:
     return interval_text(finding.gap, digits, "+") if finding.gap else ""
 
 
-def evidence_text(finding: Finding) -> str:
+def arm_text(results: Results, arm: str) -> str:
+    return results.experiment.label(arm) + " (on the plateau)" * results.on_plateau(arm)
+
+
+def evidence_text(experiment: Experiment, finding: Finding) -> str:
     claim, measure = finding.claim, MEASURES[finding.claim.measure]
     parts = []
     if finding.gap:
         unit = "points" if measure.unit == "%" else measure.unit
         verb = "leads" if finding.gap.mean >= 0 else "trails"
-        lead = f"“{claim.better}” {verb} “{claim.worse}” by {gap_text(finding)[1:]} {unit}"
+        better, worse = experiment.label(claim.better), experiment.label(claim.worse)
+        lead = f"“{better}” {verb} “{worse}” by {gap_text(finding)[1:]} {unit}"
         parts.append(f"{measure.title}: {lead}.")
     if finding.reason:
         parts.append(f"Not compared: {finding.reason}.")
-    if finding.published_gap is not None:
-        parts.append(f"In the paper: {finding.published_gap:+g} on {claim.column}.")
+    if finding.published_gap is not None and claim.column:
+        parts.append(
+            f"In the paper: {finding.published_gap:+g} on {experiment.label(claim.column)}."
+        )
     return " ".join(parts)
 
 
-def finding_text(finding: Finding) -> str:
-    return f"{finding.claim.text}: {finding.verdict}.\n  {evidence_text(finding)}"
+def finding_text(experiment: Experiment, finding: Finding) -> str:
+    verdict = VERDICT_LABELS[finding.verdict]
+    return f"{finding.claim.text}: {verdict}.\n  {evidence_text(experiment, finding)}"
 
 
 def score_rows(results: Results, measure: str) -> list[list[str]]:
@@ -42,7 +62,7 @@ def score_rows(results: Results, measure: str) -> list[list[str]]:
     title, digits = MEASURES[measure].title, MEASURES[measure].digits
     rows = [
         [
-            arm + " (on the plateau)" * results.on_plateau(arm),
+            arm_text(results, arm),
             interval_text(mean_interval(scores), digits),
             " ".join(f"{score:.{digits}f}" for score in scores),
         ]
@@ -57,8 +77,11 @@ def score_rows(results: Results, measure: str) -> list[list[str]]:
 def published_rows(experiment: Experiment) -> list[list[str]]:
     columns = experiment.published
     rows = [
-        [arm.name, *(str(column.get(arm.name, "")) for column in columns.values())]
+        [
+            experiment.label(arm.name),
+            *(str(column.get(arm.name, "")) for column in columns.values()),
+        ]
         for arm in experiment.arms
         if any(arm.name in column for column in columns.values())
     ]
-    return [["", *columns], *rows] if rows else []
+    return [["", *map(experiment.label, columns)], *rows] if rows else []

@@ -1,6 +1,6 @@
 """BERT's three experiments. The published numbers are from its tables 5, 6 and 8."""
 
-from lmcore.experiments.design import Arm, Claim, Experiment
+from lmcore.experiments.design.declarations import Arm, Claim, Experiment
 from lmcore.objectives.masking import Masking
 
 TASKS = ("commas", "commas-frozen", "order-frozen", "era-frozen")

@@ -1,8 +1,8 @@
 """The thirteen experiments, by name."""
 
 from lmcore.errors import require_choice
-from lmcore.experiments import bert, gpt, roberta
-from lmcore.experiments.design import Experiment
+from lmcore.experiments.design.declarations import Experiment
+from lmcore.experiments.papers import bert, gpt, roberta
 
 EXPERIMENTS = {
     experiment.name: experiment

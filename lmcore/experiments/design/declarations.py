@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Self
 
 from lmcore.errors import InputError, require_at_least, require_choice
-from lmcore.experiments.measures import MEASURES
+from lmcore.experiments.design.measures import MEASURES
 from lmcore.objectives.formats import FORMATS
 from lmcore.objectives.masking import Masking
 
@@ -15,7 +15,7 @@ _TRANSFER = ("pretrained", "transferred_layers", "auxiliary_weight")
 class Arm:
     """One condition. With no changes it is a small BERT that is trained as RoBERTa is."""
 
-    name: str = field(compare=False)
+    name: str = field(compare=False)  # An identifier. `Experiment.label` gives what is shown.
     family: str = "bert"  # Or "gpt", which reads contiguous text.
     format: str = "full-sentences"
     masking: Masking = field(default_factory=Masking)
@@ -86,6 +86,11 @@ class Claim:
     # An arm and a measure. The claim is tested only if that arm beats that measure's baseline.
     provided: tuple[str, str] | None = None
 
+    @property
+    def name(self) -> str:
+        """Identifies the claim in its experiment, however `text` is worded."""
+        return f"{self.measure}: {self.better} > {self.worse}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Experiment:
@@ -99,6 +104,7 @@ class Experiment:
     source: str = ""  # Where in the paper.
     published: dict[str, dict[str, float]] = field(default_factory=dict)  # Column, then arm.
     caveat: str = ""  # How ours differs from theirs.
+    labels: dict[str, str] = field(default_factory=dict)  # By the name of an arm or a column.
 
     def __post_init__(self) -> None:
         names = [arm.name for arm in self.arms]
@@ -120,6 +126,10 @@ class Experiment:
     def arm(self, name: str) -> Arm:
         require_choice("arm", name, [arm.name for arm in self.arms])
         return next(arm for arm in self.arms if arm.name == name)
+
+    def label(self, name: str) -> str:
+        """What readers see for an arm or a published column. Nothing is stored or found by it."""
+        return self.labels.get(name, name)
 
     def with_arm(self, name: str, like: str | None = None, **changes: Any) -> Self:
         """With one more arm, which is the first (or the one named by `like`) but for `changes`.

@@ -10,15 +10,15 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from lmcore.errors import DivergedError, LmcoreWarning, require_at_least, warn
-from lmcore.experiments.catalogue import find
-from lmcore.experiments.design import Arm, Experiment, Scale, choose_scale
+from lmcore.experiments.design.declarations import Arm, Experiment, Scale, choose_scale
+from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.keys import method_settings
-from lmcore.experiments.method import METHOD
-from lmcore.experiments.pretrained import Pretrainer
+from lmcore.experiments.papers.catalogue import find
 from lmcore.experiments.records import Record, experiments_folder, read_record, source_version
-from lmcore.experiments.results import Results
-from lmcore.experiments.scoring import Scorer
-from lmcore.experiments.texts import read_texts
+from lmcore.experiments.reporting.results import Results
+from lmcore.experiments.running.pretrained import Pretrainer
+from lmcore.experiments.running.scoring import Scorer
+from lmcore.experiments.running.texts import read_texts
 from lmcore.hardware import Hardware, choose_hardware
 from lmcore.storage import PathLike, writing_to
 from lmcore.text.corpus import Corpus

@@ -1,0 +1,1 @@
+"""Each paper's experiments, declared with its published numbers."""

@@ -1,0 +1,1 @@
+"""From records to findings: intervals, verdicts and their wording."""
