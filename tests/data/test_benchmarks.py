@@ -206,7 +206,8 @@ def hub(tmp_path, monkeypatch):
         server.asked = []
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setattr("time.sleep", lambda _: None)  # The client waits between tries.
-        monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+        # With telemetry, the client also makes a request of its own to the real hub.
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("LMCORE_CACHE", str(tmp_path))
         monkeypatch.delenv("LMCORE_DATA", raising=False)
