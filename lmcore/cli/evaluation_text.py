@@ -11,17 +11,20 @@ if TYPE_CHECKING:
 MAX_MATRIX_LABELS = 12
 
 
-def evaluation_text(result: "Evaluation") -> str:
+def evaluation_text(result: "Evaluation", linear: dict[str, float] | None = None) -> str:
     paper = result.published or {}
-    rows = [("", "model", shorten(result.baseline_rule, 30), "paper" if paper else "")]
-    for name, value in result.metrics.items():
+    columns = [("model", result.metrics), (shorten(result.baseline_rule, 30), result.baseline)]
+    if linear:
+        columns.insert(1, ("linear model", linear))
+    rows = [("", *(title for title, _ in columns), "paper" if paper else "")]
+    for name in result.metrics:
         theirs = (
             f"{100 * paper['value']:.1f} ({paper['source']})" if paper.get("metric") == name else ""
         )
-        rows.append((name, f"{100 * value:.1f}", f"{100 * result.baseline[name]:.1f}", theirs))
+        rows.append((name, *(f"{100 * scores[name]:.1f}" for _, scores in columns), theirs))
     parts = [
         f"{result.examples:,} examples were scored, {result.truncated:,} of them cut short.",
-        table(rows, "lrrl"),
+        table(rows, "l" + "r" * len(columns) + "l"),
     ]
     if best := result.best_null_threshold:
         parts.append(

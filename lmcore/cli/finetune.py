@@ -21,7 +21,7 @@ from lmcore.training.finetune.recipes import TASK_RECIPE_NAMES
 _PASSED_ON = (
     "task data train dev kind encoding symmetric dev_share train_limit dev_limit recipe epochs "
     "learning_rate batch_size max_length auxiliary_weight layers pretrained frozen seed seeds "
-    "device precision micro_batch_tokens tensorboard"
+    "device precision micro_batch_tokens tensorboard linear_baseline"
 )
 
 
@@ -47,6 +47,12 @@ def add_commands(commands: Commands) -> None:
     add("--train-limit", metavar="N", type=count_argument, help="train on a random N examples")
     add("--dev-limit", metavar="N", type=count_argument, help="test on a random N examples")
     add("--seeds", metavar="N", type=int, default=1, help="run N seeds and report their spread")
+    add(
+        "--no-linear-baseline",
+        dest="linear_baseline",
+        action="store_false",
+        help="leave out the comparison with a linear model",
+    )
     add_training(parser)
     add_columns(parser, kind=True)
 
@@ -79,8 +85,10 @@ def finetune(options: argparse.Namespace) -> Report | None:
     parts = [
         f"Trained on {run.training_examples:,} examples, {run.training_truncated:,} of them cut "
         f"to {run.model.max_length:,} tokens, in {run.seconds:,.0f} seconds ({run.hardware}).",
-        evaluation_text(run),
+        evaluation_text(run, run.linear_baseline),
     ]
+    if 0 < run.linear_examples < run.training_examples:
+        parts[0] += f" The linear model learnt from a random {run.linear_examples:,} of them."
     if named := run.model.task.columns:
         parts.insert(1, table([(f"{role} column", name) for role, name in named.items()], "ll"))
     spread = run.spread()
@@ -91,5 +99,7 @@ def finetune(options: argparse.Namespace) -> Report | None:
         }
         cells = [[name, *(f"{100 * v:.1f}" for v in row.values())] for name, row in rows.items()]
         parts.append(table([["", *spread], *cells], "l" + "r" * len(spread)))
+    if run.linear_verdict:
+        parts.append(run.linear_verdict)
     parts.append(f"Use it: lmcore predict {quoted(options.out)} FILE")
     return Report(run.summary() | {"spread": spread}, "\n\n".join(parts))

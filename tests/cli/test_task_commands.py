@@ -36,7 +36,8 @@ def test_the_report(home, command, capsys):
     assert report["labels"] == ["No", "Yes"] and list(map(sum, report["confusion"])) == [8, 8]
     assert report["training_truncated"] + report["truncated"] == 1
     assert main(list(map(str, arguments))) == 0
-    assert "always No" in capsys.readouterr().out
+    assert "linear model  always No" in capsys.readouterr().out
+    assert report["linear_baseline"]["accuracy"] == 1
 
 
 def test_evaluate_and_data(home, command):

@@ -13,7 +13,7 @@ from tests.tasks.examples import checkpoint, made_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
 QUICK = {"learning_rate": 3e-3, "batch_size": 16, "device": "cpu", "precision": "fp32"}
-QUICK |= {"progress": False, "epochs": 1}
+QUICK |= {"progress": False, "epochs": 1, "linear_baseline": False}
 
 
 def finetune(source, kind="classes", out=None, **changes):

@@ -123,6 +123,7 @@ class Scorer:
             device=self.hardware.device.type,
             precision=self.hardware.precision,
             progress=False,
+            linear_baseline=False,
         ).model
         inputs = model.transformation()(test.items)
         scored = list(zip(inputs, input_logits(model, inputs, progress=False), strict=True))

@@ -103,7 +103,7 @@ class TaskKind(ABC):
     @abstractmethod
     def decode(self, task: Task, item: Item, scored: Scored, null_threshold: float) -> Guess: ...
 
-    # Metrics and the baseline
+    # Metrics and the baselines
 
     @abstractmethod
     def metrics(self, task: Task, items: Sequence[Item], said: Values) -> dict[str, float]:
@@ -112,6 +112,10 @@ class TaskKind(ABC):
     @abstractmethod
     def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
         """A trivial rule in words, and what it says of each item."""
+
+    def linear_baseline(self, training: Dataset, items: Sequence[Item]) -> Values | None:
+        """What a linear model that learnt from `training` says of each item, if there is one."""
+        return None
 
     def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
         return [], np.zeros((0, 0), int)

@@ -23,6 +23,7 @@ from lmcore.tasks.kinds.base import (
     in_order,
 )
 from lmcore.tasks.layouts import Frame, fit_pair
+from lmcore.tasks.linear import learners
 from lmcore.tasks.metrics import class_metrics, confusion
 
 _POSITIVE = ("1", "true", "yes", "positive", "pos")
@@ -58,6 +59,10 @@ class Classes(TaskKind):
     def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
         [(commonest, _)] = Counter(item.label for item in training.items).most_common(1)
         return f"always {commonest}", [commonest] * len(items)
+
+    def linear_baseline(self, training: Dataset, items: Sequence[Item]) -> Values:
+        known, asked = learners.features(training, items)
+        return learners.classify(known, [item.label for item in training.items], asked)
 
     def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
         return list(task.labels), confusion([item.label for item in items], said, task.labels)

@@ -14,6 +14,7 @@ from lmcore.models.task_model import TaskModel
 from lmcore.tasks.kinds.base import Guess, HubHead, Input, Scored, TaskKind, Values
 from lmcore.tasks.kinds.classes import HUB_MODULES, Classes, text_input
 from lmcore.tasks.layouts import Frame
+from lmcore.tasks.linear import learners
 from lmcore.tasks.metrics import score_metrics
 
 
@@ -44,6 +45,10 @@ class Score(TaskKind):
     def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
         mean = float(np.mean([item.label for item in training.items]))
         return "always the mean", [mean] * len(items)
+
+    def linear_baseline(self, training: Dataset, items: Sequence[Item]) -> Values:
+        known, asked = learners.features(training, items)
+        return learners.regress(known, [item.label for item in training.items], asked)
 
     def error_size(self, item: Item, guess: Guess) -> float:
         return float(abs(item.label - guess.value))

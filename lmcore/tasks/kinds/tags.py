@@ -24,6 +24,7 @@ from lmcore.tasks.kinds.base import (
     in_order,
 )
 from lmcore.tasks.layouts import Frame, padded
+from lmcore.tasks.linear import learners
 from lmcore.tasks.metrics import confusion, tag_metrics
 
 
@@ -84,6 +85,10 @@ class Tags(TaskKind):
     def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
         [(tag, _)] = Counter(tag for item in training.items for tag in item.label).most_common(1)
         return f"always {tag}", [[tag] * len(item.label) for item in items]
+
+    def linear_baseline(self, training: Dataset, items: Sequence[Item]) -> Values:
+        known, asked = ([words_of(item.text) for item in part] for part in (training.items, items))
+        return learners.tag(known, [item.label for item in training.items], asked)
 
     def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
         gold = [tag for item in items for tag in item.label]

@@ -1,7 +1,6 @@
 """Fine-tuning, from a pre-trained model and labelled examples to a model and its report."""
 
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -19,9 +18,11 @@ from lmcore.tasks.finetuned import FineTuned, load_finetuned
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.transfer import NOTHING, Body, attach_head
+from lmcore.training.finetune.comparison import LinearComparison
 from lmcore.training.finetune.job import FineTuning, FineTuningRun
 from lmcore.training.finetune.recipes import TaskRecipe, adjust, task_recipe
 from lmcore.training.launch import Launcher
+from lmcore.training.loop import Outcome
 from lmcore.training.runs.distributed import is_first_process, join_team
 from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics, stored_recipe
 from lmcore.training.runs.settings import given
@@ -58,6 +59,7 @@ def finetune(
     micro_batch_tokens: int | None = None,
     progress: bool = True,
     tensorboard: bool = False,
+    linear_baseline: bool = True,
 ) -> FineTuningRun:
     """Fine-tune on a benchmark (`task`, found in `data`) or on `train`. The same call resumes it.
 
@@ -69,6 +71,7 @@ def finetune(
     layers: transfer the embeddings and only the first so many blocks.
     pretrained: False transfers nothing. frozen: True trains the head alone.
     seeds: how many runs, counting up from `seed`. The later ones go in `out`/seed-N.
+    linear_baseline: False leaves out the linear model that the report compares this one with.
     """
     require_at_least("The seed", seed, 0)
     require_at_least("The number of seeds", seeds, 1)
@@ -116,6 +119,9 @@ def finetune(
         "model": body.fingerprint(),
     }
 
+    name = "" if isinstance(model, Checkpoint | FineTuned) else str(model)
+    linear = LinearComparison(training, held, name) if linear_baseline else None
+
     def run(number: int) -> FineTuningRun:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(number % 2**63)
@@ -126,7 +132,7 @@ def finetune(
         job = FineTuning(fresh, plan, training, held, hardware, number)
         path = None if out is None else Path(out) / ("" if number == seed else f"seed-{number}")
         folder = RunFolder(path, {"seed": number} | settings, asked) if path else None
-        return _run(job, launcher, folder)
+        return _run(job, launcher, folder, linear)
 
     with join_team(hardware.device):  # Once for all the seeds: a team can't reliably re-form.
         first = run(seed)
@@ -134,13 +140,20 @@ def finetune(
     return replace(first, seeds={seed: first.metrics} | others) if others else first
 
 
-def _run(job: FineTuning, launcher: Launcher, folder: RunFolder | None) -> FineTuningRun:
+def _run(
+    job: FineTuning, launcher: Launcher, folder: RunFolder | None, linear: LinearComparison | None
+) -> FineTuningRun:
+    def compared(run: FineTuningRun) -> FineTuningRun:
+        return linear.added_to(run) if linear else run
+
+    def conclude(outcome: Outcome) -> FineTuningRun:
+        return compared(job.conclude(outcome, launcher.shows_progress))
+
     if folder and (result := folder.check()):
         warn(f"{folder.path} already holds this run, finished. Nothing more was trained.")
         model = load_finetuned(folder.path, launcher.hardware.device)
-        run = FineTuningRun(model=model, history=read_metrics(folder.path), **result)
+        run = compared(FineTuningRun(model=model, history=read_metrics(folder.path), **result))
     else:
-        conclude = partial(job.conclude, progress=launcher.shows_progress)
         settings = job.recipe.optimisation
         run = launcher.run(job, job.finetuned.model, summed_task_losses, settings, folder, conclude)
     if is_first_process():

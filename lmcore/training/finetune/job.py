@@ -32,6 +32,9 @@ class FineTuningRun(Evaluation):
     training_truncated: int
     seconds: float
     hardware: str
+    linear_baseline: dict[str, float] | None = None  # The same metrics, for a linear model,
+    linear_examples: int = 0  # and how many of the training examples it learnt from.
+    linear_verdict: str = ""  # If it won: by how much, and what to try.
     # With several seeds: each one's metrics. The rest of the report is the first seed's.
     seeds: dict[int, dict[str, float]] = field(default_factory=dict)
 
