@@ -1,10 +1,17 @@
 """The error and the warning that lmcore addresses to its user."""
 
+import re
 import warnings
+
+# A message quotes users' files, and a terminal would obey these.
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 class InputError(ValueError):
     """Something the user gave us can't be used. The message names the cause and the remedy."""
+
+    def __str__(self) -> str:
+        return _escaped(super().__str__())
 
 
 class DivergedError(InputError):
@@ -16,7 +23,7 @@ class LmcoreWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, LmcoreWarning, stacklevel=3)
+    warnings.warn(_escaped(message), LmcoreWarning, stacklevel=3)
 
 
 def require_choice(what: str, value: object, choices: "tuple[str, ...] | list[str]") -> None:
@@ -27,3 +34,7 @@ def require_choice(what: str, value: object, choices: "tuple[str, ...] | list[st
 def require_at_least(what: str, value: float, minimum: float) -> None:
     if not value >= minimum:  # Written this way round so that NaN fails too.
         raise InputError(f"{what} must be at least {minimum}, but it is {value}.")
+
+
+def _escaped(message: str) -> str:
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), message)

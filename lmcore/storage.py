@@ -60,7 +60,7 @@ def read_json(path: Path) -> dict[str, Any]:
         value = json.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise InputError(f"Can't read {path}: {error.strerror}. Check the folder.") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON ({error}). Copy or fetch it again.") from error
     if not isinstance(value, dict):
         raise InputError(f"{path} should hold one JSON object. Copy or fetch it again.")

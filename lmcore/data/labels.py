@@ -9,11 +9,10 @@ from dataclasses import replace
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.kinds import KINDS
 from lmcore.data.tables.columns import number
-from lmcore.errors import InputError, warn
+from lmcore.errors import InputError
 
 MAX_CLASSES = 1_000
 MAX_NUMBERED_CLASSES = 100  # More whole numbers than this are taken as scores.
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
 
 def label_key(label: str) -> str:
@@ -22,20 +21,10 @@ def label_key(label: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0{1,2}$|(?<=\w)\.$", r"\1", label)
 
 
-def without_thousands(cells: list[str]) -> list[str]:
-    """The cells, less their commas if the column as a whole shows that those mark thousands."""
-    with_commas = [cell for cell in cells if "," in cell]
-    if not with_commas or not all(map(_THOUSANDS.fullmatch, with_commas)):
-        return cells
-    if any(re.search(r"\d\.\d|,.*,|^-?\d{3}$", cell) for cell in cells):
-        return [cell.replace(",", "") for cell in cells]
-    warn(f"The comma in {with_commas[0]} is read as a decimal point. If it is not, remove it.")
-    return cells
-
-
 def kind_of_labels(cells: list[str]) -> str:
     """Numbers with fractions are scores. A few cells such as "n/a" don't change that."""
-    values = [value for value in map(number, cells) if value is not None]
+    numbers = {cell: number(cell) for cell in set(cells)}
+    values = [value for value in map(numbers.get, cells) if value is not None]
     distinct = set(values)
     has_fractions = any(value % 1 for value in distinct) and len(distinct) > 2
     numeric = len(values) >= 0.8 * len(cells)

@@ -1,17 +1,19 @@
 """Reads a user's labelled file, whatever its form."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from lmcore.data.conll import is_conll, read_conll
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.kinds import KINDS
-from lmcore.data.labels import class_names, kind_of_labels, label_key, without_thousands
+from lmcore.data.labels import class_names, kind_of_labels, label_key
 from lmcore.data.questions import no_questions, questions_in
 from lmcore.data.tables.columns import TEXT_NAMES, Chooser, Columns, number, with_header
-from lmcore.data.tables.reading import Row, Table, name_key, read_table
+from lmcore.data.tables.limits import require_size
+from lmcore.data.tables.reading import Table, name_key, read_table
+from lmcore.data.tables.thousands import without_thousands
 from lmcore.errors import InputError, require_choice, warn
 from lmcore.storage import PathLike
 
@@ -36,6 +38,7 @@ def read_dataset(
     path, asked = Path(path).expanduser(), columns or Columns()
     kind = like.kind if like else kind
     require_choice("kind of label", kind or "classes", list(KINDS))
+    require_size(path)
     form = KINDS[kind] if kind else None
     may_be_tagged, must_be_tagged = form is None or form.per_word, form and form.per_word
     if (must_be_tagged and labelled) or (may_be_tagged and is_conll(path, encoding)):
@@ -83,63 +86,75 @@ def _with_training_columns(asked: Columns, like: Task | None, chooser: Chooser) 
 def _texts_in(table: Table, roles: dict[str, int], kind: str | None) -> Dataset:
     source, header = str(table.path), table.header or []
     named = {role: header[n] or str(n + 1) for role, n in roles.items()}
-    items = [_item(table, row, roles) for row in table.rows]
+    cells = {role: _column(table, n) for role, n in roles.items()}
+    texts, pairs = cells["text"], cells.get("pair") or [""] * len(table.rows)
     labels: tuple[str, ...] = ()
-    skipped: Sequence[tuple[int, str]] = ()
+    skipped: list[tuple[int, str]] = []
     if "label" in roles:
-        cells = without_thousands([item.label for item in items])
-        kind = kind or kind_of_labels(list(filter(None, cells)))
+        given = without_thousands(cells.pop("label"))
+        kind = kind or kind_of_labels(list(filter(None, given)))
         numeric = KINDS[kind].numeric
-        usable, skipped = _usable(list(zip(items, cells, strict=True)), named, numeric, source)
-        names = {} if numeric else class_names(cell for _, cell in usable)
+        faults = _faults(cells, given, named, numeric)
+        skipped = _skipped(table, faults, named)
+        usable = [fault is None for fault in faults]
+        names = {} if numeric else class_names(compress(given, usable))
         labels = tuple(names.values())
+        value = {
+            cell: number(cell) if numeric else names[label_key(cell)]
+            for cell in set(compress(given, usable))
+        }
+        rows = compress(zip(texts, pairs, given, table.lines, strict=True), usable)
+        items = [Item(text, pair, value[cell], line=line) for text, pair, cell, line in rows]
+    else:
         items = [
-            replace(item, label=number(cell) if numeric else names[label_key(cell)])
-            for item, cell in usable
+            Item(a, b, line=line) for a, b, line in zip(texts, pairs, table.lines, strict=True)
         ]
     task = Task(kind=kind or "classes", labels=labels, paired="pair" in roles, columns=named)
     return Dataset(task, items, source, table.encoding, skipped)
 
 
-def _item(table: Table, row: Row, roles: dict[str, int]) -> Item:
-    line, cells = row
-    if not all(isinstance(cells[n], str) for n in roles.values()):
+def _column(table: Table, n: int) -> list[str]:
+    try:
+        return list(map(str.strip, table.column(n)))
+    except TypeError:
+        line = next(line for line, cells in table.rows if not isinstance(cells[n], str))
         raise InputError(
             f"{table.path}, row {line:,} has a list or an object where a text or a label should "
             "be. Give each row plain values, and one label."
-        )
-    found = {role: cells[n].strip() for role, n in roles.items()}
-    return Item(found["text"], found.get("pair", ""), found.get("label"), line=line)
+        ) from None
 
 
-def _usable(
-    rows: list[tuple[Item, str]], columns: dict[str, str], numeric: bool, source: str
-) -> tuple[list[tuple[Item, str]], list[tuple[int, str]]]:
-    """The rows that can be learnt from, each with its label's cell, and why the rest can't."""
-    header = name_key(columns["text"]), name_key(columns["label"])
+def _faults(
+    texts: dict[str, list[str]], labels: list[str], columns: dict[str, str], numeric: bool
+) -> list[str | None]:
+    """For each row, why it can't be learnt from. Each different label is looked at only once."""
+    distinct, label_name = set(labels), name_key(columns["label"])
+    named_as_column = {cell for cell in distinct if name_key(cell) == label_name}
+    not_numbers = {cell for cell in distinct if numeric and number(cell) is None}
 
-    def fault(item: Item, cell: str) -> str | None:
-        if not item.text or ("pair" in columns and not item.pair):
+    def fault(text: str, pair: str, cell: str) -> str | None:
+        if not text or not pair:
             return "no text"
         if not cell:
             return "no label"
-        if len(item.text) < 100 and (name_key(item.text), name_key(cell)) == header:
+        if cell in named_as_column and name_key(text) == name_key(columns["text"]):
             return "the header again"
-        return "the score is not a number" if numeric and number(cell) is None else None
+        return "the score is not a number" if cell in not_numbers else None
 
-    usable, skipped = [], []
-    for item, cell in rows:
-        if reason := fault(item, cell):
-            skipped.append((item.line, reason))
-        else:
-            usable.append((item, cell))
-    if not usable:
+    return list(map(fault, texts["text"], texts.get("pair", texts["text"]), labels))
+
+
+def _skipped(
+    table: Table, faults: list[str | None], columns: dict[str, str]
+) -> list[tuple[int, str]]:
+    skipped = [(line, fault) for line, fault in zip(table.lines, faults, strict=True) if fault]
+    if len(skipped) == len(faults):
         raise InputError(
-            f"No row of {source} can be used ({skipped[0][1]}, in the column "
+            f"No row of {table.path} can be used ({skipped[0][1]}, in the column "
             f"{columns['label']!r} or {columns['text']!r}). Check the columns."
         )
     if skipped:
         shown = "; ".join(f"line {line:,}: {reason}" for line, reason in skipped[:5])
         more = " `lmcore data` lists them all." * (len(skipped) > 5)
-        warn(f"Skipped {len(skipped):,} row(s) of {source} ({shown}).{more}")
-    return usable, skipped
+        warn(f"Skipped {len(skipped):,} row(s) of {table.path} ({shown}).{more}")
+    return skipped

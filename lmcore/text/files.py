@@ -15,6 +15,7 @@ import charset_normalizer
 from lmcore.errors import InputError, warn
 
 SAMPLE_BYTES = 2**18
+MAX_SAMPLE_BYTES = 2**23
 # With all that it knows, the library mistakes three short Chinese or Western tables in ten.
 _UNICODE = ["utf_8", "utf_16", "utf_32"]
 _UNMARKED_UTF16 = ["utf_16_le", "utf_16_be"]
@@ -26,6 +27,16 @@ _ASK = "Name it with --encoding (such as utf-8, cp1252, big5 or gb18030), or sav
 def file_suffix(path: Path) -> str:
     """In lower case, and looking past ".gz"."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_gzip(path: Path) -> bool:
+    with open_bytes(path) as file:
+        return isinstance(getattr(file, "raw", None), gzip.GzipFile)
+
+
+def too_deep(where: str) -> InputError:
+    """For the RecursionError of Python's JSON parser."""
+    return InputError(f"{where} has lists or objects nested too deeply. Give flat rows of JSON.")
 
 
 @contextmanager
@@ -90,10 +101,10 @@ def _sample(path: Path) -> bytes:
     first = b""
     with open_bytes(path) as file:
         while block := bytearray(file.read(SAMPLE_BYTES)):
-            # Half a character would rule out its encoding, so stop after a space or a line.
-            while block[-1] > ord(" ") and (more := file.read(4)):
-                block += more
             if not block.isascii():
+                # Half a character would rule out its encoding, so stop after a space or a line.
+                while block[-1] > 32 and len(block) < MAX_SAMPLE_BYTES and (more := file.read(4)):
+                    block += more
                 return bytes(block)
             first = first or bytes(block)
     return first
@@ -116,8 +127,12 @@ def _is_plain_text(text: str) -> bool:
 
 
 def _where_utf8_fails(path: Path) -> str:
+    number = 1
     with open_bytes(path) as file:
-        for number, line in enumerate(file, start=1):
-            if line.decode(errors="ignore").encode() != line:
+        text = io.TextIOWrapper(file, encoding="utf-8", errors="surrogateescape")
+        while block := text.read(SAMPLE_BYTES):
+            if fault := re.search("[\udc80-\udcff]", block):
+                number += block.count("\n", 0, fault.start())
                 return f" (line {number:,} is not UTF-8)"
+            number += block.count("\n")
     return ""

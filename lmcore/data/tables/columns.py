@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -29,6 +30,10 @@ PAIR_NAMES = [pair.split("/") for pair in _PAIRS.split()]
 _KNOWN = {*TEXT_NAMES, *LABEL_NAMES, *(name for pair in PAIR_NAMES for name in pair), "id"}
 _IDENTIFIER = re.compile(r"|id|idx|index|no|row|unnamed\d*|(user|review|pair|q|[12])id\d?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_MISSING = {"", "na", "nan", "none", "null"}
+_PROSE = re.compile(r"[，。！]|\w \w+[.!]$")
+_CHINESE_PHRASE = re.compile(r"[\u3040-\u9fff]{9}")
+_ENDS_IN_NAME = re.compile(rf"(?:\b|(?=[^\x00-\x7f]))({'|'.join(TEXT_NAMES)}|意見|意见|留言)s?$")
 SAMPLE_ROWS = 2_000
 
 
@@ -67,34 +72,75 @@ def with_header(table: Table, asked: Columns, hints: list[str]) -> Table:
     return replace(table, header=[cell.strip() for cell in rows[0][1]], rows=rows[1:])
 
 
-def _has_header(path: Path, rows: list[Row], names: set[str]) -> bool:
-    """A header's cells are unlike the cells below: a word over numbers, a label that is unique."""
-    first, *rest = (cells for _, cells in rows)
-    below = {
-        n: [name_key(cells[n]) for cells in rest] for n, cell in enumerate(first) if cell.strip()
-    }
-    unique = {name_key(first[n]) for n in below if name_key(first[n]) not in below[n]}
-    if len(first) == 1:
-        if file_suffix(path) == ".txt":
-            return bool(unique & names - set(LABEL_NAMES))
-        are_sentences = sum(len(cells[0].split()) > 2 for cells in rest) > 0.9 * len(rest) > 0
-        if (
-            not unique & names
-            and are_sentences
-            and re.fullmatch(r"\w+", first[0].strip(), re.ASCII)
-        ):
-            warn(f"{path}: {first[0]!r} is taken as a header. If it is a row, pass --no-header.")
-            return True
-        return bool(unique & names)
-    if unique & names - set(LABEL_NAMES):
+def _has_header(path: Path, rows: Sequence[Row], names: set[str]) -> bool:
+    """What the first row is. Where that is only a guess, the user is told."""
+    line, first = rows[0]
+    # The rows just below are taken too: a sorted file may have the first label nowhere else.
+    spread = rows[SAMPLE_ROWS :: max(len(rows) // SAMPLE_ROWS, 1)]
+    rest = [cells for _, cells in (*rows[1:SAMPLE_ROWS], *spread)]
+    columns = [(cell.strip(), [cells[n] for cells in rest]) for n, cell in enumerate(first)]
+    columns = [(cell, below) for cell, below in columns if cell]
+    known = {name_key(cell) for cell, below in columns if _is_unique(cell, below)} & names
+    if known - set(LABEL_NAMES):
         return True
-    if any(number(first[n]) is not None for n in below):
-        return first == [str(n) for n in range(len(first))]  # As pandas writes.
-    if any(
-        name_key(first[n]) in keys and len(set(keys)) <= len(keys) / 2 for n, keys in below.items()
-    ):
+    if len(first) == 1 and file_suffix(path) == ".txt":
         return False
-    return bool(unique & names) or all(len(c.split()) <= 3 and len(c) <= 30 for c in first)
+    if len(first) > 1 and first == [str(n) for n in range(len(first))]:  # As pandas writes.
+        return True
+    if len(first) > 1 and any(_fits_in(cell, below) for cell, below in columns):
+        return False
+    if known:
+        return True
+    is_header = _is_lone_name(*columns[0]) if len(first) == 1 else _are_names(columns)
+    taken, other, flag = ("a header", "a row", "no-") if is_header else ("a row", "a header", "")
+    shown = ", ".join(repr(cell[:40]) for cell, _ in columns[:3])
+    warn(
+        f"{path}: line {line} ({shown}) is taken as {taken}. If it is {other}, pass --{flag}header."
+    )
+    return is_header
+
+
+def _is_unique(cell: str, below: list[str]) -> bool:
+    return name_key(cell) not in map(name_key, below)
+
+
+def _are_labels(cells: list[str]) -> bool:
+    return 0 < len(set(map(name_key, cells))) <= len(cells) / 2
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    return sum(number(cell) is not None for cell in cells) > 0.9 * len(cells)
+
+
+def _fits_in(cell: str, below: list[str]) -> bool:
+    """A number over numbers, or a label that recurs, shows that its row is data."""
+    if number(cell) is not None:
+        return not below or _are_numbers(below) or not _is_unique(cell, below)
+    return _are_labels(below) and not _is_unique(cell, below)
+
+
+def _is_short(cell: str) -> bool:
+    return len(cell.split()) <= 3 and len(cell) <= 30 and not _PROSE.search(cell)
+
+
+def _is_lone_name(cell: str, below: list[str]) -> bool:
+    """A name such as "Customer review", or one word over sentences."""
+    if _is_short(cell) and not _CHINESE_PHRASE.search(cell) and _ENDS_IN_NAME.search(cell.lower()):
+        return _is_unique(cell, below)
+    sentences = sum(len(text.split()) > 2 or bool(_PROSE.search(text)) for text in below)
+    return sentences > 0.9 * len(below) > 0 and bool(re.fullmatch(r"\w+", cell, re.ASCII))
+
+
+def _are_names(columns: list[tuple[str, list[str]]]) -> bool:
+    """A header's cells are unlike those below: words over numbers, or short where those are not."""
+    if any(number(cell) is not None for cell, _ in columns):
+        return False
+    if any(name_key(cell) not in _MISSING and _are_numbers(below) for cell, below in columns):
+        return True
+    if not all(_is_short(cell) for cell, _ in columns):
+        return False
+    has_labels = any(_are_labels(below) for _, below in columns)
+    return has_labels or not any(_CHINESE_PHRASE.search(cell) for cell, _ in columns)
 
 
 class Chooser:
@@ -191,4 +237,5 @@ class Chooser:
         return is_long or len(set(values)) > min(len(values) / 2, 50)
 
     def _list(self) -> str:
-        return ", ".join(name or str(n) for n, name in enumerate(self.header[:20], start=1))
+        names = (name[:60] or str(n) for n, name in enumerate(self.header[:20], start=1))
+        return ", ".join(name if name.isprintable() else repr(name) for name in names)

@@ -6,13 +6,16 @@ The rules are our own because, of our 19 test files, CleverCSV read 17 and `csv.
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from copy import copy
+from itertools import chain, islice, tee
+from typing import TypeVar
 
+T = TypeVar("T")
 Record = tuple[int, list[str]]  # Its first line's number, and its cells.
 
 DELIMITERS = "\t;,|"  # The earlier wins a tie: "fine;3,5" has a decimal comma.
-MAX_CELL_LINES = 2_000
+LONG_CELL_LINES = 2_000  # A cell of more lines is likelier to come of a stray quote.
 MAX_TITLE_LINES = 10
 SAMPLE_RECORDS = 200
 
@@ -20,20 +23,24 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
 
 def split_cells(
-    lines: list[str], delimiters: str = DELIMITERS, quotes: bool = True
-) -> list[Record]:
+    lines: Iterable[str], delimiters: str = DELIMITERS, quotes: bool = True
+) -> Iterator[Record]:
     """With the delimiter that fits best. If none fits, each line is one cell.
 
     quotes: whether that one cell may be quoted, as in a CSV file.
     """
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):  # Excel's own hint.
-        lines, delimiters = ["\n", *lines[1:]], declared[1]
-    fits = {delimiter: _fit(lines, delimiter) for delimiter in delimiters}
+    lines = iter(lines)
+    first = next(lines, "")
+    if declared := re.fullmatch(r'"?sep=(.)"?\s*', first):  # Excel's own hint.
+        first, delimiters = "\n", declared[1]
+    [stream] = tee(chain([first], lines), 1)  # A copy of it reads ahead and uses nothing up.
+    fits = {delimiter: _fit(copy(stream), delimiter) for delimiter in delimiters}
     best = max(fits, key=lambda delimiter: fits[delimiter][0], default=None)
-    if best is None or not fits[best][0]:
-        whole = [(n, [line.rstrip("\n")]) for n, line in enumerate(lines, start=1)]
-        return list(_records(lines, "\x1f", 1)) if quotes else whole
-    return list(_records(lines, best, fits[best][1]))
+    if best is not None and fits[best][0]:
+        return _records(stream, best, fits[best][1])
+    if quotes:
+        return _records(stream, "\x1f", 1)
+    return ((n, [line.rstrip("\n")]) for n, line in enumerate(stream, start=1))
 
 
 def split_unquoted(lines: list[str]) -> list[Record]:
@@ -41,7 +48,7 @@ def split_unquoted(lines: list[str]) -> list[Record]:
     return [(n, line.rstrip("\n").split("\t")) for n, line in enumerate(lines, start=1)]
 
 
-def _fit(lines: list[str], delimiter: str) -> tuple[float, int]:
+def _fit(lines: Iterator[str], delimiter: str) -> tuple[float, int]:
     """The share of the first rows that have the usual number of cells, and that number."""
     records = (cells for _, cells in _records(lines, delimiter) if "".join(cells).strip())
     widths = [len(cells) for cells in islice(records, SAMPLE_RECORDS)]
@@ -54,44 +61,53 @@ def _fit(lines: list[str], delimiter: str) -> tuple[float, int]:
     return (counts[usual] / len(widths) if share >= 0.7 else 0), usual
 
 
-def _records(lines: list[str], delimiter: str, width: int | None = None) -> Iterator[Record]:
+def _records(lines: Iterator[str], delimiter: str, width: int | None = None) -> Iterator[Record]:
     def looks_whole(line: str) -> bool:
         return width is not None and width > 1 and line.count(delimiter) == width - 1
 
-    def are_two_rows(first: str, last: str) -> bool:
+    def are_two_rows(first: str, last: str, used: int) -> bool:
         """Prose has commas, so there the lines must also both begin or end with a label."""
         ends = [
             (cells[0].strip(), cells[-1].strip())
             for cells in (first.split(delimiter), last.split(delimiter))
         ]
         labelled = any(all(usual_ends[side, pair[side]] for pair in ends) for side in (0, 1))
-        return looks_whole(first) and looks_whole(last) and (delimiter == "\t" or labelled)
+        is_likely = delimiter == "\t" or labelled or used > LONG_CELL_LINES
+        return looks_whole(first) and looks_whole(last) and is_likely
 
     plain = (
         line.split(delimiter)
-        for line in lines[:MAX_CELL_LINES]
+        for line in islice(copy(lines), LONG_CELL_LINES)
         if '"' not in line and looks_whole(line)
     )
     usual_ends = Counter(
         (side, cells[-side].strip()) for cells in plain for side in (0, 1) if cells[-side].strip()
     )
-    n = 0
-    while n < len(lines):
-        cells, used = lines[n].rstrip("\n").split(delimiter), 1
-        if '"' in lines[n] and (quoted := _quoted_record(lines, n, delimiter)):
-            swallows_rows = quoted[1] > 1 and are_two_rows(lines[n], lines[n + quoted[1] - 1])
-            swallows_cells = len(quoted[0]) != width and looks_whole(lines[n]) and delimiter == "\t"
-            if not swallows_rows and not swallows_cells:
-                cells, used = quoted
-        yield n + 1, cells
-        n += used
+    dialect = csv.reader([], delimiter=delimiter, strict=True, skipinitialspace=True).dialect
+    # A quote that opens inside a stretch that was given up would end in the same way. Trying each
+    # again would take quadratic time.
+    given_up_to = 0
+    numbered = enumerate(lines, start=1)
+    for number, line in numbered:
+        if '"' not in line:
+            yield number, line.rstrip("\n").split(delimiter)
+            continue
+        reader = csv.reader(chain([line], copy(lines) if number >= given_up_to else ()), dialect)
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = []
+        used = reader.line_num
+        swallows_rows = used > 1 and are_two_rows(line, _nth(copy(lines), used - 1), used)
+        swallows_cells = len(cells) != width and delimiter == "\t" and looks_whole(line)
+        if not cells or swallows_rows or swallows_cells:
+            given_up_to = max(given_up_to, number + used - 1)
+            cells = line.rstrip("\n").split(delimiter)
+        elif used > 1:
+            _nth(numbered, used - 1)
+        yield number, cells
 
 
-def _quoted_record(lines: list[str], first: int, delimiter: str) -> tuple[list[str], int] | None:
-    """The cells and the number of lines they take, if the quotes are well formed."""
-    ahead = (lines[n] for n in range(first, min(first + MAX_CELL_LINES, len(lines))))
-    reader = csv.reader(ahead, delimiter=delimiter, strict=True, skipinitialspace=True)
-    try:
-        return next(reader), reader.line_num
-    except csv.Error:
-        return None
+def _nth(items: Iterator[T], n: int) -> T:
+    """Counting from 1. Those before it are used up."""
+    return next(islice(items, n - 1, None))
