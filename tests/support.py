@@ -19,6 +19,7 @@ FAMILIES = ["gpt", "bert", "roberta"]
 BERT = "google-bert/bert-base-uncased"
 CHINESE_BERT = "google-bert/bert-base-chinese"
 ROBERTA = "FacebookAI/roberta-base"
+GPT1 = "openai-community/openai-gpt"
 GPT2 = "openai-community/gpt2"
 
 CHINESE = (

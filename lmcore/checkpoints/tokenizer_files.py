@@ -8,7 +8,7 @@ import tokenizers
 from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError
 from lmcore.storage import PathLike, read_json, write_atomically, write_json
-from lmcore.text.tokenizers import pipelines
+from lmcore.text.tokenizers import gpt1_words, pipelines
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 # Hugging Face's names, then those of OpenAI's original release.
@@ -35,7 +35,19 @@ def load_tokenizer(name: PathLike) -> Tokenizer:
             strip_accents=settings.get("strip_accents"),
             handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
         )
+    # Whatever lmcore or transformers saves names a class, and keeps the tokens that it has.
+    if "tokenizer_class" not in settings and gpt1_words.is_gpt1_vocabulary(backend):
+        backend = gpt1_words.with_gpt1_words(backend)
     return Tokenizer(backend)
+
+
+def tokenizer_of_run(folder: PathLike | None, tokenizer: Tokenizer) -> Tokenizer:
+    """A run that has begun keeps the tokens that it began with, however its source is read now."""
+    if folder is None or not (Path(folder).expanduser() / "tokenizer.json").is_file():
+        return tokenizer
+    stored = load_tokenizer(Path(folder).expanduser().absolute())
+    ours, theirs = (each.backend.get_vocab(with_added_tokens=False) for each in (stored, tokenizer))
+    return stored if ours == theirs else tokenizer  # Another model's run, which will be refused.
 
 
 def _read_backend(folder: Path) -> tokenizers.Tokenizer:

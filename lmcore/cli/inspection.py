@@ -110,7 +110,8 @@ def params(options: argparse.Namespace) -> Report:
 
 def tokenize(options: argparse.Namespace) -> Report:
     encoding = lmcore.load_tokenizer(options.model).encode(options.text, options.pair)
-    rows = [(str(id), token) for id, token in zip(encoding.ids, encoding.tokens, strict=True)]
+    shown = [token.replace("\n", "\\n") for token in encoding.tokens]
+    rows = [(str(id), token) for id, token in zip(encoding.ids, shown, strict=True)]
     data = {"ids": encoding.ids, "tokens": encoding.tokens, "segments": encoding.segments}
     return Report(data, table([("id", "token"), *rows], "rl"))
 

@@ -16,6 +16,7 @@ _CHINESE = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
 _LOOSE_SPACE = re.compile(
     rf" (?=[.,!?;:)\]{_CHINESE}])|(?<=[(\[{_CHINESE}]) | (?=['’] (?:s|t|d|m|ll|re|ve)\b)"
     r"|(?<=\w ['’]) (?=(?:s|t|d|m|ll|re|ve)\b)|(?<=[-“‘]) | (?=[-”])"
+    r"| (?=(?:n't|'(?:s|d|m|ll|re|ve))\b)| (?=\n)|(?<=\n) "  # The released GPT-1's own tokens.
 )
 _QUOTED = re.compile(r'" ?([^"]*?)(?: ?(")|$)')  # A straight quote opens, and the next closes.
 
@@ -88,7 +89,7 @@ class Tokenizer:
         """A token as a person would read it. Part of a character shows as bytes: "<e5 8c>"."""
         token = self.tokens([id])[0]
         if self.kind != "byte-bpe" or id in self.special_ids:
-            return token.removesuffix(END_OF_WORD)
+            return token.removesuffix(END_OF_WORD).replace("\n", "\\n")
         raw = token_bytes(token)
         try:
             return raw.decode().strip() or token

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.checkpoints.tokenizer_files import tokenizer_of_run
 from lmcore.data.items import DEV_SHARE
 from lmcore.data.reader import Data, Reader
 from lmcore.data.splits import prepare_splits
@@ -88,6 +89,7 @@ def finetune(
     posed, task_kind = training.task, kind_named(training.task.kind)
 
     body = Body.of(model)
+    body = replace(body, tokenizer=tokenizer_of_run(out, body.tokenizer))
     config = body.config
     hardware.require_room_to_train(count_parameters(config).total)
     if auxiliary_weight and (config.traits.masked_lm or frozen):
