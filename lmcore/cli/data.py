@@ -68,7 +68,8 @@ def _is_labelled(options: argparse.Namespace) -> bool:
     if not options.path.is_file() or options.path.stat().st_size > 2**26:
         return False
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
-        label = _read(options).task.columns.get("label", "label")
+        task = _read(options).task
+        label = "label" if KINDS[task.kind].per_word else task.columns.get("label", "label")
         return label.isdecimal() or name_key(label) in LABEL_NAMES or options.path.suffix == ".txt"
     return False
 

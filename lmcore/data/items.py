@@ -30,7 +30,7 @@ class Item:
     score    a text                another, or ""  a float
     choice   the context           the question    an index into `choices`
     span     the passage           the question    a tuple of `Answer`s, empty if there is none
-    tags     words, space-joined                   a tuple with a tag for each word
+    tags     a sentence                            a tuple with a tag for each word
     """
 
     text: str
@@ -39,6 +39,7 @@ class Item:
     choices: tuple[str, ...] = ()
     group: str = ""  # Items of one group, such as an article's, are never split apart.
     line: int = 0  # Where it is in its file.
+    words: tuple[str, ...] = ()  # Those of `text`, if it comes already split for tagging.
 
 
 @dataclass(frozen=True, kw_only=True)

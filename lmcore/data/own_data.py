@@ -5,16 +5,18 @@ from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
-from lmcore.data.conll import is_conll, read_conll
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.kinds import KINDS
 from lmcore.data.labels import class_names, kind_of_labels, label_key
 from lmcore.data.questions import no_questions, questions_in
+from lmcore.data.skipped import warn_of_skipped
 from lmcore.data.tables.columns import TEXT_NAMES, Chooser, Columns, number, with_header
 from lmcore.data.tables.limits import require_size
 from lmcore.data.tables.reading import Table, name_key, read_table
 from lmcore.data.tables.thousands import without_thousands
-from lmcore.errors import InputError, require_choice, warn
+from lmcore.data.tagged.conll import is_conll, read_conll
+from lmcore.data.tagged.tables import tagged_in
+from lmcore.errors import InputError, require_choice
 from lmcore.storage import PathLike
 
 
@@ -27,9 +29,9 @@ def read_dataset(
     like: Task | None = None,
     labelled: bool = True,
 ) -> Dataset:
-    """A table of texts or pairs, a CoNLL file, or questions laid out as a benchmark's are.
+    """A table of texts or pairs, tagged words, or questions.
 
-    kind: "classes" or "score" for a table's labels, or "tags" for CoNLL. Left out, it is inferred.
+    kind: "classes" or "score" for a table's labels, or "tags". Left out, it is inferred.
     like: the task of the model that will read the data, which settles what is in doubt.
     labelled: False reads texts to predict on. No row is then skipped.
     """
@@ -40,15 +42,17 @@ def read_dataset(
     require_choice("kind of label", kind or "classes", list(KINDS))
     require_size(path)
     form = KINDS[kind] if kind else None
-    may_be_tagged, must_be_tagged = form is None or form.per_word, form and form.per_word
-    if (must_be_tagged and labelled) or (may_be_tagged and is_conll(path, encoding)):
-        return read_conll(path, encoding, labelled)
+    may_be_tagged, must_be_tagged = form is None or form.per_word, bool(form and form.per_word)
+    if may_be_tagged and is_conll(path, encoding, asked, must_be_tagged and labelled):
+        return read_conll(path, encoding, labelled, asked)
 
     hints = list(like.columns.values()) if like else []
     lone = [*TEXT_NAMES, *map(name_key, [*hints, asked.text or "text"])]
     table = with_header(read_table(path, encoding, lone), asked, hints)
-    may_be_questions = not asked.text and (form is None or form.questions)
-    if may_be_questions and (questions := questions_in(table, kind, labelled)):
+    if may_be_tagged and (tagged := tagged_in(table, asked, must_be_tagged, labelled)):
+        return tagged
+    may_be_questions = form is None or form.questions
+    if may_be_questions and (questions := questions_in(table, kind, labelled, asked)):
         return questions
     if kind and KINDS[kind].questions:
         raise no_questions(path, kind)
@@ -153,8 +157,5 @@ def _skipped(
             f"No row of {table.path} can be used ({skipped[0][1]}, in the column "
             f"{columns['label']!r} or {columns['text']!r}). Check the columns."
         )
-    if skipped:
-        shown = "; ".join(f"line {line:,}: {reason}" for line, reason in skipped[:5])
-        more = " `lmcore data` lists them all." * (len(skipped) > 5)
-        warn(f"Skipped {len(skipped):,} row(s) of {table.path} ({shown}).{more}")
+    warn_of_skipped(skipped, "row", str(table.path))
     return skipped

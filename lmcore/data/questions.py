@@ -1,4 +1,4 @@
-"""Reads questions laid out as in SQuAD, RACE, SWAG, Story Cloze and DPRD."""
+"""Reads questions in a plain table, or laid out as in SQuAD, RACE, SWAG, Story Cloze and DPRD."""
 
 import re
 import tarfile
@@ -7,29 +7,46 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from lmcore.data.answers import listed_answers, located, span_columns
 from lmcore.data.items import Answer, Dataset, Item, Task
+from lmcore.data.literals import unflattened
+from lmcore.data.skipped import warn_of_skipped
+from lmcore.data.tables.columns import Columns
 from lmcore.data.tables.reading import Table, json_objects, name_key, read_lines
-from lmcore.errors import InputError, warn
+from lmcore.errors import InputError
 
 Fields = dict[str, Any]  # A row, by the `name_key` of each column.
 
 
 def _squad_article(row: Fields) -> Iterator[Item]:
     for paragraph in row["paragraphs"]:
-        for question in paragraph["qas"]:
-            answers = question.get("answers")
-            label = answers and [Answer(int(a["answer_start"]), a["text"]) for a in answers]
-            label = None if label is None else tuple(label)
-            group = row.get("title") or paragraph["context"]
-            yield Item(paragraph["context"], question["question"].strip(), label, group=group)
+        yield from _squad_paragraph(paragraph | {"title": row.get("title")})
+
+
+def _squad_paragraph(row: Fields) -> Iterator[Item]:
+    passage = row["context"]
+    for question in unflattened(row["qas"]):  # MRQA's first row is a header, which has none.
+        answers = question.get("answers")
+        label = None if answers is None else listed_answers(answers)
+        if detected := question.get("detected_answers"):  # MRQA's, each with its last character.
+            spans = (answer["char_spans"][0] for answer in detected)
+            label = tuple(Answer(first, passage[first : last + 1]) for first, last in spans)
+        label = () if question.get("is_impossible") is True else label
+        yield Item(passage, question["question"].strip(), label, group=row.get("title") or passage)
 
 
 def _squad_row(row: Fields) -> Iterator[Item]:
-    answers, label = row.get("answers"), None
-    if answers is not None:
-        label = tuple(map(Answer, map(int, answers["answer_start"]), answers["text"]))
-    group = row.get("title") or row["context"]
-    yield Item(row["context"], row["question"].strip(), label, group=group)
+    """An empty cell may be an oversight, so "no answer" takes an empty list or a mark."""
+    passage, cell, start = row["context"], row.get("answers", ""), row.get("start", "")
+    if name_key(row.get("impossible", "")) in ("true", "1", "yes"):
+        label: tuple[Answer, ...] | None = ()
+    elif isinstance(cell, str) and not cell.strip():
+        label = () if str(start).strip() == "-1" else None
+    elif isinstance(cell, str) and cell in passage:  # Even if it looks like a list, as [1] does.
+        label = listed_answers([cell], start)
+    else:
+        label = listed_answers(cell, start)
+    yield Item(passage, row["question"].strip(), label, group=row.get("title") or passage)
 
 
 def _race_passage(row: Fields) -> Iterator[Item]:
@@ -40,7 +57,7 @@ def _race_passage(row: Fields) -> Iterator[Item]:
 
 def _race_row(row: Fields) -> Iterator[Item]:
     if not isinstance(row["options"], list):
-        raise TypeError("options must be a list")
+        raise ValueError("its options are not a list")
     label = "ABCDEFGHIJ".index(row["answer"].upper()) if row.get("answer") else None
     group = row.get("id") or row.get("exampleid") or row["article"]
     yield Item(row["article"], row["question"], label, tuple(row["options"]), group)
@@ -61,27 +78,36 @@ def _story_row(row: Fields) -> Iterator[Item]:
 Layout = Callable[[Fields], Iterator[Item]]
 _LAYOUTS: dict[Layout, set[str]] = {  # The columns that give each away.
     _squad_article: {"paragraphs"},
-    _squad_row: {"context", "question"},
+    _squad_paragraph: {"context", "qas"},
     _race_passage: {"article", "questions", "options"},
     _race_row: {"article", "question", "options"},
     _swag_row: {"sent1", "sent2", "ending0"},
     _story_row: {"inputsentence1", "randomfifthsentencequiz1"},
 }
+_SPANS = (_squad_article, _squad_paragraph, _squad_row)
 
 
-def questions_in(table: Table, kind: str | None, labelled: bool = True) -> Dataset | None:
+def questions_in(
+    table: Table, kind: str | None, labelled: bool = True, asked: Columns | None = None
+) -> Dataset | None:
     """The questions of a table whose header has been found, or None if it holds none."""
-    keys = list(map(name_key, table.header or []))
+    keys, asked = list(map(name_key, table.header or [])), asked or Columns()
     layout = next((layout for layout, needed in _LAYOUTS.items() if needed <= set(keys)), None)
-    is_just_pairs = layout is _squad_row and "answers" not in keys and kind != "span"
-    if layout is None or is_just_pairs:
-        return None
-    rows = [(line, dict(zip(keys, cells, strict=True))) for line, cells in table.rows]
+    columns = dict(zip(keys, range(len(keys)), strict=True))
+    if layout is None or asked.text:
+        if (roles := span_columns(table, asked, expected=kind == "span")) is None:
+            return None
+        layout, columns = _squad_row, columns | roles
+    rows = [
+        (line, {key: cells[n] for key, n in columns.items()})
+        for line, cells in table.rows
+        if cells != table.header
+    ]
     return _gather(layout, rows, str(table.path), table.encoding, labelled)
 
 
 def no_questions(path: Path, kind: str) -> InputError:
-    needed = "context and question" if kind == "span" else "those of RACE or SWAG"
+    needed = "context, question and answer" if kind == "span" else "those of RACE or SWAG"
     return InputError(f"{path} holds no such questions. Its columns must be {needed}.")
 
 
@@ -96,39 +122,62 @@ def _gather(
     for line, row in rows:
         try:
             items += (replace(_checked(item), line=line) for item in layout(row))
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
             raise InputError(
-                f"{source}, row {line:,} is not a well-formed question ({error!r}). Mend it."
+                f"{source}, row {line:,} is not a well-formed question ({_cause(error)}). Mend it."
             ) from error
-    if not items or (labelled and any(item.label is None for item in items)):
+    unknown = [item.label is None for item in items]
+    if not items or (labelled and (all if layout in _SPANS else any)(unknown)):
         raise InputError(f"{source} has questions without answers, or none. Give a dev file.")
     if len({len(item.choices) for item in items}) > 1:
         raise InputError(f"The questions in {source} differ in their number of choices. Even them.")
-    is_span = layout in (_squad_article, _squad_row)
-    unanswerable = is_span and any(item.label == () for item in items)
-    task = Task(kind="span" if is_span else "choice", paired=True, unanswerable=unanswerable)
-    return Dataset(task, items, source, encoding)
+    if layout not in _SPANS:
+        return Dataset(Task(kind="choice", paired=True), items, source, encoding)
+    items, skipped = _with_located_answers(items, source, labelled)
+    task = Task(kind="span", paired=True, unanswerable=any(item.label == () for item in items))
+    return Dataset(task, items, source, encoding, skipped)
+
+
+def _cause(error: Exception) -> str:
+    """In the user's terms, and not in Python's."""
+    if isinstance(error, KeyError):
+        return f"it has no {error}"
+    return str(error) if isinstance(error, ValueError) else "a text or a list is of the wrong type"
 
 
 def _checked(item: Item) -> Item:
     if not all(isinstance(text, str) for text in (item.text, item.pair, *item.choices)):
-        raise TypeError("a text is not a string")
+        raise ValueError("a text is not a string")
     if item.choices and item.label is not None and item.label not in range(len(item.choices)):
         raise ValueError("the answer is not one of the choices")
-    if item.choices or not item.label:
-        return item
-    return replace(item, label=tuple(_located(answer, item.text) for answer in item.label))
+    return item
 
 
-def _located(answer: Answer, passage: str) -> Answer:
-    """An offset that is wrong, as after a change of line ends, moves to the nearest match."""
-    if passage.startswith(answer.text, answer.start) and answer.start >= 0:
-        return answer
-    starts = [match.start() for match in re.finditer(re.escape(answer.text), passage)]
-    if not starts:
-        raise ValueError(f"the answer {answer.text!r} is not in its passage")
-    warn("Some answers were not at their stated offsets, and were moved to the nearest match.")
-    return Answer(min(starts, key=lambda start: abs(start - answer.start)), answer.text)
+def _with_located_answers(
+    items: list[Item], source: str, labelled: bool
+) -> tuple[list[Item], list[tuple[int, str]]]:
+    """The questions that can be learnt from, and why the rest can't. Prediction keeps them all."""
+    usable, skipped = [], []
+    for item in items:
+        found = tuple(filter(None, (located(answer, item.text) for answer in item.label or ())))
+        fault = None
+        if not item.text.strip() or not item.pair:
+            fault = "no passage or no question"
+        elif item.label is None:
+            fault = "no answer is given; if there is none, set is_impossible to true"
+        elif item.label and not found:
+            fault = f"the answer {item.label[0].text[:60]!r} is not in its passage"
+        if fault and labelled:
+            skipped.append((item.line, fault))
+        else:
+            usable.append(replace(item, label=None if fault else found))
+    if not usable:
+        raise InputError(
+            f"No question of {source} can be used (row {skipped[0][0]:,}: {skipped[0][1]}). "
+            "Copy each answer from its passage, letter for letter."
+        )
+    warn_of_skipped(skipped, "question", source)
+    return usable, skipped
 
 
 def read_race(path: Path, split: str | None, level: str | None = None) -> Dataset:

@@ -13,10 +13,11 @@ _BOUNDARY = re.compile(
     r"|[。！？．]+[”’」』）》]*"
 )
 _NEXT_LETTER = re.compile(r"\W*(\w)")
-_ABBREVIATION = re.compile(
-    r"(?:\b(?:Mr|Mrs|Ms|Messrs|Mme|Mlle|Dr|Prof|Rev|Hon|St|Mt|Jr|Sr|Gen|Col|Capt|Lt|Gov|Sen|Rep"
-    r"|Vol|Fig|Inc|Co|vs|viz|cf|e\.g|i\.e)|\b[A-HJ-Z])$"
+ABBREVIATIONS = (
+    r"Mr|Mrs|Ms|Messrs|Mme|Mlle|Dr|Prof|Rev|Hon|St|Mt|Jr|Sr|Gen|Col|Capt|Lt|Gov|Sen|Rep"
+    r"|Vol|Fig|Inc|Co|vs|viz|cf|e\.g|i\.e"
 )
+_ABBREVIATION = re.compile(rf"\b(?:{ABBREVIATIONS}|[A-HJ-Z])$")
 
 
 def split_sentences(paragraph: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Words with tags, in the layouts and the schemes that people have them in."""

@@ -1,0 +1,79 @@
+"""Turns tagged sentences into a data set, whichever layout they were read from."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.labels import class_names, label_key
+from lmcore.data.skipped import warn_of_skipped
+from lmcore.data.tagged.schemes import has_places
+from lmcore.errors import InputError, warn
+
+# As `name_key` spells them. Where a table has several, the earlier is taken.
+_WORDS = "tokens words token word form chars characters char character 詞 词 字 單詞 单词"
+_TAGS = (
+    "nertags nertag ner tags tag labels label entitytags entity bio iob biotags iobtags wordlabels "
+    "upos postags postag pos xpos chunktags 標籤 标签 標註 标注 詞性 词性"
+)
+WORD_NAMES, TAG_NAMES = _WORDS.split(), _TAGS.split()
+
+
+@dataclass(frozen=True)
+class Sentence:
+    line: int
+    words: Sequence[str]
+    tags: Sequence[str] | None  # None if they are not asked for.
+
+    def fault(self) -> str | None:
+        if self.tags is None:
+            return None
+        if not "".join(self.words).strip():
+            return "no words"
+        if len(self.words) != len(self.tags):
+            return f"{len(self.words):,} words and {len(self.tags):,} tags"
+        bare = [w for w, tag in zip(self.words, self.tags, strict=True) if w.strip() and not tag]
+        return f"the word {bare[0]!r} has no tag" if bare else None
+
+
+def tagged_dataset(
+    sentences: Iterable[Sentence], source: str, encoding: str | None, columns: dict[str, str]
+) -> Dataset:
+    """A sentence whose tags don't fit its words is skipped, unless most are like that."""
+    checked = [(sentence, sentence.fault()) for sentence in sentences]
+    skipped = [(sentence.line, fault) for sentence, fault in checked if fault]
+    usable = [sentence for sentence, fault in checked if not fault]
+    if not checked:
+        raise InputError(f"{source} has no tagged words. Put a word and its tag on each line.")
+    if len(skipped) > len(usable):
+        raise InputError(
+            f"Most sentences of {source} can't be used (line {skipped[0][0]:,}: {skipped[0][1]}). "
+            "Give each word one tag, with O for a word outside any entity."
+        )
+    warn_of_skipped(skipped, "sentence", source)
+    spelling = _spellings([tag for sentence in usable for tag in sentence.tags or ()], source)
+    items = [_item(sentence, spelling) for sentence in usable]
+    names = sorted({t for item in items for t in item.label or ()}, key=lambda t: (t != "O", t))
+    task = Task(kind="tags", labels=tuple(names), columns=columns)
+    return Dataset(task, items, source, encoding, skipped)
+
+
+def _spellings(tags: list[str], source: str) -> dict[str, str]:
+    """b-per is a slip for B-PER. Parts of speech may well differ in case alone."""
+    different = set(tags)
+    if len(different) > 2 and all(map(str.isdecimal, different)):
+        warn(
+            f"The tags in {source} are numbers, so words are scored one by one. For entities and "
+            "their F1, put names such as O and B-PER in their place."
+        )
+    if not has_places(different):
+        return {tag: tag for tag in different}
+    names = class_names(tags)
+    return {tag: names[label_key(tag)] for tag in different}
+
+
+def _item(sentence: Sentence, spelling: dict[str, str]) -> Item:
+    words, tags = [" ".join(word.split()) for word in sentence.words], None
+    if sentence.tags is not None:  # A blank has no token to read a tag at.
+        tags = tuple(spelling[tag] for word, tag in zip(words, sentence.tags, strict=True) if word)
+        words = list(filter(None, words))
+    return Item(" ".join(words), label=tags, line=sentence.line, words=tuple(words))
