@@ -60,12 +60,13 @@ def _read(options: argparse.Namespace) -> "lmcore.Dataset":
 def _is_labelled(options: argparse.Namespace) -> bool:
     """A .txt or .jsonl file may be either. It is a table if it has a plain column of labels."""
     from lmcore.data.tables.columns import LABEL_NAMES
+    from lmcore.data.tables.limits import is_larger
     from lmcore.data.tables.reading import name_key
     from lmcore.text.files import file_suffix
 
     if file_suffix(options.path) in _TABLES or options.kind or columns(options) != lmcore.Columns():
         return True
-    if not options.path.is_file() or options.path.stat().st_size > 2**26:
+    if not options.path.is_file() or is_larger(options.path, 2**26):
         return False
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         task = _read(options).task

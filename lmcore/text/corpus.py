@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
@@ -14,11 +14,12 @@ from typing import TextIO
 
 from lmcore.errors import InputError, warn
 from lmcore.storage import PathLike
-from lmcore.text.files import detect_encoding, file_suffix, open_bytes, open_text
+from lmcore.text.files import detect_encoding, file_suffix, open_bytes, open_text, too_deep
 from lmcore.text.paragraphs import Paragraph, bounded_lines, split_paragraphs
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".raw", ".tokens")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
+MAX_ROW_CHARACTERS = 2**27  # A row of JSON Lines is held whole.
 _TEXT_FIELDS = ("text", "content", "body", "document", "article")
 
 
@@ -127,15 +128,20 @@ def _file_paragraphs(path: Path, encoding: str) -> Iterator[Paragraph]:
         if file_suffix(path) not in JSON_LINES_SUFFIXES:
             yield from _document(file)
             return
-        for number, line in enumerate(file, start=1):
-            if line.strip():
+        lines = iter(partial(file.readline, MAX_ROW_CHARACTERS + 1), "")
+        for number, line in enumerate(lines, start=1):
+            if not line.isspace():
                 text = _row_text(line, f"{path}, line {number:,}")
                 yield from _document(io.StringIO(text, newline=None))
 
 
 def _row_text(line: str, where: str) -> str:
+    if len(line) > MAX_ROW_CHARACTERS:
+        raise InputError(f"{where} has over {MAX_ROW_CHARACTERS:,} characters. Split its text.")
     try:
         row = json.loads(line)
+    except RecursionError as error:
+        raise too_deep(where) from error
     except ValueError as error:
         raise InputError(f"{where} is not JSON ({error}). Put one object on each line.") from error
     if isinstance(row, dict):

@@ -13,7 +13,9 @@ MAX_PARAGRAPH_CHARACTERS = 2**15  # Longer ones are cut, so that memory stays fl
 SAMPLE_LINES = 1_000
 
 _GUTENBERG_START = re.compile(r"\*{3} ?START OF (THE|THIS) PROJECT GUTENBERG", re.IGNORECASE)
-_GUTENBERG_END = re.compile(r"(\*{3} ?)?END OF (THE |THIS )?PROJECT GUTENBERG", re.IGNORECASE)
+_GUTENBERG_END = re.compile(r"(\*{3} ?[Ee]|E)(?i:ND OF (THE |THIS )?PROJECT GUTENBERG)")
+# Where no header came before, a line must be unmistakable to end the text.
+_SURE_END = re.compile(r"^\*|(?i:gutenberg\S* e-?(book|text))|, by [A-Z]")
 _WIKI_HEADING = re.compile(r" ?((?:= )+)(\S.*?)(?: =)+ ?")
 _WIKI_ESCAPE = re.compile(r" @([-,.])@ ")
 _CHAPTER = re.compile(
@@ -21,6 +23,8 @@ _CHAPTER = re.compile(
     r"|第[\d一二三四五六七八九十百千零〇○]+[回章卷]"
 )
 _RULE = re.compile(r"[-=*_~ ]{3,}")
+_HANGUL = re.compile("[\u1100-\u11ff\u3130-\u318f\uac00-\ud7a3]")
+_EMOJI = re.compile("[\u2300-\u2bff\U0001f300-\U0001faff]+")
 _INVISIBLE = re.compile("[\x00\x1a\ufeff\u200b\xad]")
 
 
@@ -51,7 +55,7 @@ def split_paragraphs(lines: Iterable[str]) -> Iterator[Paragraph]:
     sample = list(islice(lines, SAMPLE_LINES))
     header = next((n + 1 for n, line in enumerate(sample) if _GUTENBERG_START.match(line)), 0)
     sample = sample[header:]
-    body = _until_footer(chain(sample, lines))
+    body = _until_footer(chain(sample, lines), has_header=header > 0)
     first = next((line for line in sample if line.strip()), "")
     if _WIKI_HEADING.fullmatch(first):
         yield from _wikitext(body)
@@ -61,12 +65,14 @@ def split_paragraphs(lines: Iterable[str]) -> Iterator[Paragraph]:
         yield Paragraph(text, "chapter" if is_heading else None)
 
 
-def _until_footer(lines: Iterable[str]) -> Iterator[str]:
+def _until_footer(lines: Iterable[str], has_header: bool) -> Iterator[str]:
     """Several books may have been joined into one file, so a new header's end resumes the text."""
     in_book = True
     for line in lines:
-        if _GUTENBERG_END.match(line) or _GUTENBERG_START.match(line):
-            in_book = not _GUTENBERG_END.match(line)
+        if _GUTENBERG_START.match(line):
+            in_book = has_header = True
+        elif _GUTENBERG_END.match(line) and (has_header or _SURE_END.search(line)):
+            in_book = False
         elif in_book:
             yield line
 
@@ -117,11 +123,17 @@ def _rejoin(lines: Iterable[str], layout: _Layout) -> Iterator[str]:
             yield unicodedata.normalize("NFC", text)
             text = ""
         if words:
-            needs_space = text and not (is_wide(text[-1]) or is_wide(words[0]))
+            needs_space = text and _is_spaced(text[-1], words[0])
             text += " " + words if needs_space else words
             previous = line
     if text:
         yield unicodedata.normalize("NFC", text)
+
+
+def _is_spaced(last: str, first: str) -> bool:
+    """Whether a line break between these stands for a space. Korean and emoji are wide too."""
+    wide = "".join(filter(is_wide, last + first))
+    return not wide or bool(_HANGUL.search(wide) or _EMOJI.fullmatch(wide))
 
 
 def _columns(line: str) -> int:

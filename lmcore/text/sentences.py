@@ -43,5 +43,5 @@ def ends_sentence(line: str) -> bool:
 
 
 def is_wide(character: str) -> bool:
-    """Whether it belongs to a script that is written without spaces, as Chinese is."""
+    """Whether it takes two columns, as Chinese, Japanese and Korean do."""
     return unicodedata.east_asian_width(character) in "WF"

@@ -21,7 +21,7 @@ from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.text.tokenizers.training import train_tokenizer
 
-CACHE_VERSION = 1  # Raise it when reading, splitting or training would give other tokens.
+CACHE_VERSION = 2  # Raise it when reading, splitting or training would give other tokens.
 BATCH_CHARACTERS = 2**18
 
 

@@ -1,6 +1,6 @@
 """The benchmarks: what each asks, where its files are, and what the papers scored on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lmcore.data.items import Task
 
@@ -22,6 +22,7 @@ class Benchmark:
     metrics: tuple[str, ...]  # The official ones.
     folder: str = ""  # The usual name of its folder, where that is not its own name.
     source: Source | None = None
+    aliases: dict[str, str] = field(default_factory=dict)  # Other copies' names for its labels.
 
 
 def _glue(name: str, rows: tuple[int, int], dev: str = "validation") -> Source:
@@ -56,6 +57,7 @@ _SNLI = Source(
 _SCITAIL = Source(
     "allenai/scitail", "0cc4353235b289165dfde1c7c5d1be983f99ce44", "tsv_format", (23_097, 1_304)
 )
+_ENTAILS = {"entailment": "entails", "not_entailment": "neutral", "not_entails": "neutral"}
 _SWAG = Source("allenai/swag", "main", "regular", (73_546, 20_006))  # Pinned by its rows alone.
 
 # Each task's labels are in the order of the numbers that its files use for them.
@@ -96,7 +98,7 @@ _ALL = [
     Benchmark(_classes("rte", _TWO_WAY), _ACCURACY, "RTE", _glue("rte", (2_490, 277))),
     Benchmark(_classes("wnli", "0 1"), _ACCURACY, "WNLI", _glue("wnli", (635, 71))),
     Benchmark(_classes("snli", _THREE_WAY), _ACCURACY, "SNLI", _SNLI),
-    Benchmark(_classes("scitail", "entails neutral"), _ACCURACY, "SciTail", _SCITAIL),
+    Benchmark(_classes("scitail", "entails neutral"), _ACCURACY, "SciTail", _SCITAIL, _ENTAILS),
     Benchmark(Task(name="squad", kind="span", paired=True), _SPANS, "SQuAD", _SQUAD),
     Benchmark(
         Task(name="squad2", kind="span", paired=True, unanswerable=True), _SPANS, "SQuAD2", _SQUAD2

@@ -19,6 +19,7 @@ from lmcore.data.tables.columns import (
     with_header,
 )
 from lmcore.data.tables.delimited import split_unquoted
+from lmcore.data.tables.limits import require_size
 from lmcore.data.tables.reading import Table, name_key, read_lines, read_table
 from lmcore.errors import InputError, require_choice, warn
 from lmcore.storage import PathLike
@@ -118,6 +119,7 @@ def _is_archive(path: Path) -> bool:
 
 def _read(benchmark: Benchmark, path: Path, split: str) -> Dataset:
     task, name = benchmark.task, str(benchmark.task.name)
+    require_size(path)
     if name.startswith("race") and (path.is_dir() or _is_archive(path)):
         dataset = read_race(path, split, name.partition("-")[2] or None)
     elif name == "dprd":
@@ -156,13 +158,13 @@ def _read_sentences(benchmark: Benchmark, path: Path) -> Dataset:
         raise InputError(
             f"{path} has no labels, like GLUE's test files. Give the dev file."
         ) from error
-    by_number = {str(n): name for n, name in enumerate(task.labels)}
+    names = {str(n): name for n, name in enumerate(task.labels)} | benchmark.aliases
 
     numeric = KINDS[task.kind].numeric
     items, skipped = [], []
     for line, cells in table.rows:
         cell = str(cells[label]).strip()
-        value = number(cell) if numeric else by_number.get(label_key(cell), cell)
+        value = number(cell) if numeric else names.get(label_key(cell), cell)
         if value in (None, "", "-", "-1", -1):  # SNLI's annotators sometimes did not agree.
             skipped.append((line, "no label"))
         else:

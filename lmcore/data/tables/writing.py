@@ -14,7 +14,8 @@ from lmcore.storage import write_atomically
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 MAX_EXCEL_CELL = 32_767
 _FORMULA = re.compile(r"\s*[=+\-@]")
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_LIKE_AN_ESCAPE = re.compile(r"_(?=x[0-9A-Fa-f]{4}_)")  # Excel would show _x0041_ as A.
 
 
 def require_new_table(path: Path) -> None:
@@ -29,7 +30,8 @@ def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
     require_new_table(path)
     suffix = path.suffix.lower()
     if suffix == ".jsonl":
-        content = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+        lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        content = lines.encode(errors="replace")
     else:
         grid = [list(rows[0]), *([_flat(value) for value in row.values()] for row in rows)]
         content = _workbook(grid) if suffix == ".xlsx" else _delimited(grid, suffix)
@@ -46,7 +48,8 @@ def _delimited(grid: list[list[Any]], suffix: str) -> bytes:
     writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",")
     for row in grid:
         writer.writerow(f"'{cell}" if _would_run(cell) else cell for cell in row)
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel misreads Chinese.
+    # Without the mark, Excel misreads Chinese.
+    return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
 def _would_run(cell: Any) -> bool:
@@ -61,7 +64,8 @@ def _workbook(grid: list[list[Any]]) -> bytes:
         for column, value in enumerate(row, start=1):
             cell = book.active.cell(row_number, column)
             if isinstance(value, str):
-                cell.value = _CONTROL.sub("\ufffd", value)[:MAX_EXCEL_CELL]
+                text = _LIKE_AN_ESCAPE.sub("_x005F_", _NOT_XML.sub("\ufffd", value))
+                cell.value = text[:MAX_EXCEL_CELL]
                 cell.data_type = "s"
             else:
                 cell.value = value
