@@ -9,7 +9,7 @@ from dataclasses import replace
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.kinds import KINDS
 from lmcore.data.tables.columns import number
-from lmcore.errors import InputError
+from lmcore.errors import InputError, warn
 
 MAX_CLASSES = 1_000
 MAX_NUMBERED_CLASSES = 100  # More whole numbers than this are taken as scores.
@@ -28,7 +28,11 @@ def kind_of_labels(cells: list[str]) -> str:
     distinct = set(values)
     has_fractions = any(value % 1 for value in distinct) and len(distinct) > 2
     numeric = len(values) >= 0.8 * len(cells)
-    is_score = numeric and (has_fractions or len(distinct) > MAX_NUMBERED_CLASSES)
+    are_amounts = len(distinct) == len(values) > 4 and max(distinct) >= MAX_CLASSES  # None recurs.
+    is_score = numeric and (has_fractions or are_amounts or len(distinct) > MAX_NUMBERED_CLASSES)
+    if numeric and not is_score and len(values) < len(cells):
+        odd = next(cell for cell in cells if numbers[cell] is None)
+        warn(f"The labels are numbers, but {odd!r} is a class too. If it is none, empty its cells.")
     return "score" if is_score else "classes"
 
 

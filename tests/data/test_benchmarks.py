@@ -105,6 +105,15 @@ def test_the_hubs_numbers_get_their_names_and_unlabelled_rows_are_skipped(name, 
     assert only_item(name, tmp_path, "validation-0.parquet", parquet(rows))[3] == label
 
 
+@pytest.mark.parametrize(
+    ("given", "label"),
+    [("entailment", "entails"), ("not_entailment", "neutral"), ("neutral", "neutral")],
+)
+def test_scitail_under_its_other_labels(given, label, tmp_path):
+    row = json.dumps({"premise": A, "hypothesis": B, "label": given})
+    assert only_item("scitail", tmp_path, "dev.jsonl", row)[3] == label
+
+
 def test_squad_in_both_layouts_and_split_by_article(tmp_path):
     def article(title):
         questions = [{"question": "Who?", "answers": [{"answer_start": 4, "text": "Ann"}]}]

@@ -115,6 +115,47 @@ def test_wrapped_chinese_is_joined_without_spaces(tmp_path):
     assert read(tmp_path / "a.txt", "\n".join(lines * 3)) == [[CHINESE] * 3]
 
 
+@pytest.mark.parametrize(
+    ("lines", "joined"),
+    [
+        (["오늘은 날씨가", "아주 좋습니다."], "오늘은 날씨가 아주 좋습니다."),
+        (["수도는 서울", "Seoul 입니다."], "수도는 서울 Seoul 입니다."),
+        (["What a day 🎉", "it has been."], "What a day 🎉 it has been."),
+        (["今天天氣很好🎉", "我們去公園。"], "今天天氣很好🎉我們去公園。"),
+        (["きょうは", "いい天気です。"], "きょうはいい天気です。"),
+    ],
+)
+def test_a_line_break_is_a_space_in_scripts_that_have_spaces(lines, joined, tmp_path):
+    assert read(tmp_path / "a.txt", "\n\n".join(["\n".join(lines)] * 2)) == [[joined] * 2]
+
+
+@pytest.mark.parametrize(
+    ("header", "line", "is_footer"),
+    [
+        (False, "End of Project Gutenberg's first decade, and little was online.", False),
+        (True, "end of Project Gutenberg, some said.", False),
+        (True, "End of Project Gutenberg's Two Tales", True),
+        (False, "End of Project Gutenberg's Two Tales, by A. Writer", True),
+        (False, "End of the Project Gutenberg EBook of Two Tales", True),
+        (False, "*** END OF THIS PROJECT GUTENBERG EBOOK TWO TALES ***", True),
+    ],
+)
+def test_only_a_real_footer_ends_the_text(header, line, is_footer, tmp_path):
+    top = "*** START OF THE PROJECT GUTENBERG EBOOK X ***\n" * header
+    wanted = ["One."] if is_footer else ["One.", line, "Two."]
+    assert read(tmp_path / "a.txt", f"{top}One.\n\n{line}\n\nTwo.\n") == [wanted]
+
+
+def test_no_line_is_held_whole_past_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("lmcore.text.corpus.MAX_ROW_CHARACTERS", 100)
+    with pytest.raises(lmcore.InputError, match="line 2 has over 100"):
+        read(tmp_path / "a.jsonl", '"a"\n' + json.dumps("a" * 200))
+    monkeypatch.setattr(files, "SAMPLE_BYTES", 100)
+    monkeypatch.setattr(files, "MAX_SAMPLE_BYTES", 400)
+    (tmp_path / "a.txt").write_text("é" * 1000, encoding="utf-8")
+    assert len(files._sample(tmp_path / "a.txt")) == 400
+
+
 def test_wikitext_articles_and_json_rows_are_documents(tmp_path):
     wiki = " \n = Ant = \n \n Six @-@ legged . \n \n = = Food = = \n \n = Bee = \n \n Buzz . \n"
     assert read(tmp_path / "a.raw", wiki) == [["Ant", "Six-legged .", "Food"], ["Bee", "Buzz ."]]
@@ -139,6 +180,7 @@ def test_one_huge_line_is_cut_between_sentences_and_nothing_is_lost(tmp_path):
         ("a.txt", "Привет, как ваши дела сегодня?".encode("cp1251"), "--encoding"),
         ("a.jsonl", b'{"text": "a"}\n{"text": 3}', "line 2"),
         ("a.jsonl", b"{", "line 1 is not JSON"),
+        pytest.param("a.jsonl", b"[" * 90_000, "line 1 has lists or objects nested", id="deep"),
         ("a.csv", b"a,b", "not plain text"),
     ],
 )

@@ -30,6 +30,7 @@ PAIR_NAMES = [pair.split("/") for pair in _PAIRS.split()]
 _KNOWN = {*TEXT_NAMES, *LABEL_NAMES, *(name for pair in PAIR_NAMES for name in pair), "id"}
 _IDENTIFIER = re.compile(r"|id|idx|index|no|row|unnamed\d*|(user|review|pair|q|[12])id\d?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_TOTAL = re.compile(r"(grand)?totals?|sum|summe|gesamt|average|mean|[合總总小][計计]|平均")
 _MISSING = {"", "na", "nan", "none", "null"}
 _PROSE = re.compile(r"[，。！]|\w \w+[.!]$")
 _CHINESE_PHRASE = re.compile(r"[\u3040-\u9fff]{9}")
@@ -62,7 +63,7 @@ def with_header(table: Table, asked: Columns, hints: list[str]) -> Table:
     names = _KNOWN | {name_key(name) for name in given if name and not name.isdigit()}
     known = [len(names & set(map(name_key, cells))) for _, cells in table.rows[:MAX_TITLE_LINES]]
     above = known.index(max(known)) if max(known) > 1 and asked.header is not False else 0
-    rows = table.rows[above:]
+    rows = _without_total(table.path, table.rows[above:])
     if above:
         warn(f"{table.path}: line {rows[0][0]} is the header, and what is above it is left out.")
     if not (_has_header(table.path, rows, names) if asked.header is None else asked.header):
@@ -70,6 +71,21 @@ def with_header(table: Table, asked: Columns, hints: list[str]) -> Table:
     if len(rows) == 1:
         raise InputError(f"{table.path} has a header and no rows. Give a file that has some.")
     return replace(table, header=[cell.strip() for cell in rows[0][1]], rows=rows[1:])
+
+
+def _without_total(path: Path, rows: Sequence[Row]) -> Sequence[Row]:
+    """A spreadsheet may end in "Total" and numbers that stand nowhere above."""
+    line, last = rows[-1]
+    filled = [(n, cell) for n, cell in enumerate(last) if cell.strip()]
+    if len(rows) < 3 or len(filled) < 2 or not _TOTAL.fullmatch(name_key(filled[0][1])):
+        return rows
+    (_, word), *figures = filled
+    above = rows[:-1]
+    are_figures = all(name_key(cell).isdecimal() for _, cell in figures)
+    if not are_figures or all(any(cells[n] == cell for _, cells in above) for n, cell in figures):
+        return rows
+    warn(f"{path}: line {line:,} ({word!r}) is taken as a row of totals, and left out.")
+    return above
 
 
 def _has_header(path: Path, rows: Sequence[Row], names: set[str]) -> bool:

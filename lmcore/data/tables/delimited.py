@@ -51,14 +51,18 @@ def split_unquoted(lines: list[str]) -> list[Record]:
 def _fit(lines: Iterator[str], delimiter: str) -> tuple[float, int]:
     """The share of the first rows that have the usual number of cells, and that number."""
     records = (cells for _, cells in _records(lines, delimiter) if "".join(cells).strip())
-    widths = [len(cells) for cells in islice(records, SAMPLE_RECORDS)]
+    sample = list(islice(records, SAMPLE_RECORDS))
+    widths = list(map(len, sample))
     counts = Counter(width for width in widths if width > 1)
     if not counts:
         return 0, 1
     usual = max(counts, key=lambda width: (counts[width], width))
     title = min(widths.index(usual), MAX_TITLE_LINES, len(widths) // 2)
     share = counts[usual] / len(widths[title:])
-    return (counts[usual] / len(widths) if share >= 0.7 else 0), usual
+    # Under a row of plain names, any number of rows may leave out their last cells.
+    has_names = widths[0] == max(widths) and all(map(str.isidentifier, sample[0]))
+    fits = share >= 0.7 or (has_names and counts.total() >= 0.7 * len(widths))
+    return (counts[usual] / len(widths) if fits else 0), usual
 
 
 def _records(lines: Iterator[str], delimiter: str, width: int | None = None) -> Iterator[Record]:

@@ -101,23 +101,31 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 def _json_values(path: Path, lines: list[str]) -> list[tuple[int, Any]]:
     """The file's one value, or else that of each line."""
+    if not any(map(str.strip, lines)):
+        return []
     try:
         return [(1, _JSON.decode("".join(lines)))]
     except RecursionError as error:
         raise too_deep(str(path)) from error
-    except ValueError:
-        values = []
+    except ValueError as error:
+        if file_suffix(path) == ".json" and not str(error).startswith("Extra data"):
+            raise _not_json(path, getattr(error, "lineno", 1), error) from error
+    values = []
     for number, line in enumerate(lines, start=1):
         try:
             values += [(number, _JSON.decode(line))] if line.strip() else []
         except RecursionError as error:
             raise too_deep(f"{path}, line {number:,}") from error
         except ValueError as error:
-            raise InputError(
-                f"{path}, line {number:,} is not JSON ({error}). Mend it: the file must be "
-                "one JSON value, or have one on each line."
-            ) from error
+            raise _not_json(path, number, error) from error
     return values
+
+
+def _not_json(path: Path, line: int, error: ValueError) -> InputError:
+    return InputError(
+        f"{path}, line {line:,} is not JSON ({error}). Mend it: the file must be one JSON value, "
+        "or have one on each line."
+    )
 
 
 def _json(path: Path, encoding: str, names: set[str]) -> Table:
@@ -188,7 +196,8 @@ def _worksheet(path: Path) -> list[Row]:
 
 
 def _unescaped(cell: str) -> str:
-    return _EXCEL_ESCAPE.sub(lambda found: "\n" if found[1] else chr(int(found[2], 16)), cell)
+    cell = _EXCEL_ESCAPE.sub(lambda found: "\n" if found[1] else chr(int(found[2], 16)), cell)
+    return unicodedata.normalize("NFC", cell)
 
 
 def _cell(value: Any) -> Any:
