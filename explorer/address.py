@@ -27,6 +27,21 @@ _FORMER_VALUES = {
     "procedure": {"BERT": "bert", "Hugging Face": "huggingface"},
     "budget": {"300 thousand": "300k", "2 million": "2m", "6 million": "6m"},
     "encoding": {"detect it": "detect"},
+    "experiment": {
+        "GPT-1: Pre-training or none": "pretraining",
+        "GPT-1: The auxiliary loss, or none": "auxiliary-loss",
+        "GPT-1: Transformer or LSTM": "lstm",
+        "GPT-1: How many layers are transferred": "layers",
+        "GPT-1: Zero-shot scores along pre-training": "zero-shot",
+        "BERT: Masked LM with NSP, without it, and left to right": "objective",
+        "BERT: The six mixes of mask, keep and random": "masking-mix",
+        "BERT: Model size": "model-size",
+        "RoBERTa: Static or dynamic masking": "dynamic-masking",
+        "RoBERTa: The four input formats": "formats",
+        "RoBERTa: Batch size, at equal tokens": "batch-size",
+        "RoBERTa: More text, and longer training": "more-data",
+        "RoBERTa: WordPiece or byte-level BPE": "tokenizer",
+    },
 }
 _FORMER_HEAD = re.compile(r"layer (\d+) head (\d+)")
 

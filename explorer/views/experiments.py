@@ -3,7 +3,7 @@
 import streamlit as st
 
 from lmcore.experiments.papers.catalogue import EXPERIMENTS
-from lmcore.explorer import settings
+from lmcore.explorer import controls, settings
 from lmcore.explorer.calls import Variable, call, evaluate
 from lmcore.explorer.display import heading, polite_errors, section, show, what_to_notice
 
@@ -12,14 +12,8 @@ heading(
     "Each of the papers' ablations, rerun with a very small model and three seeds. A claim is "
     "settled only if the 95% interval of its gap lies wholly on one side of zero.",
 )
-name = st.selectbox(
-    "Experiment",
-    list(EXPERIMENTS),
-    list(EXPERIMENTS).index("objective"),
-    format_func=lambda name: f"{EXPERIMENTS[name].paper}: {EXPERIMENTS[name].title}",
-    key="experiment",
-    bind="query-params",
-)
+titles = {name: f"{each.paper}: {each.title}" for name, each in EXPERIMENTS.items()}
+name = controls.menu("Experiment", "experiment", titles, "objective")
 what_to_notice(
     "Compare the gap between two arms with the spread of the seeds within one. Where the bands "
     "overlap widely, one run of each could have told you either story."

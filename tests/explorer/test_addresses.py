@@ -44,6 +44,7 @@ def test_a_tab_opens_by_either_name(page, identifier, former):
         ("masking", "procedure", "huggingface", "Hugging Face", 'count="huggingface"'),
         ("masking", "procedure", "fairseq", "fairseq", 'count="fairseq"'),
         ("tokenizers", "units", "bytes", "bytes", 'tokenizer = lmcore.load_tokenizer("course-rob'),
+        ("experiments", "experiment", "lstm", "GPT-1: Transformer or LSTM", 'experiment("lstm"'),
         ("inside", "course-bert.off", ["2.3"], ["layer 2 head 3"], "silenced = [(2, 3)]"),
     ],
 )
