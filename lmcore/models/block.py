@@ -7,10 +7,11 @@ from lmcore.models.attention import SelfAttention
 from lmcore.models.config import ModelConfig
 from lmcore.models.context import Context
 from lmcore.models.speedups.dropout import Dropout
+from lmcore.models.speedups.gelu import TanhGELU
 
 
 def gelu(config: ModelConfig) -> nn.GELU:
-    return nn.GELU(approximate="tanh" if config.gelu == "tanh" else "none")
+    return TanhGELU() if config.gelu == "tanh" else nn.GELU()
 
 
 class FeedForward(nn.Sequential):
@@ -36,5 +37,5 @@ class Block(nn.Module):
 
     def forward(self, hidden: Float[Tensor, "batch length width"], context: Context) -> Tensor:
         hidden = self.attention_norm(hidden + self.dropout(self.attention(hidden, context)))
-        hidden = self.feed_forward_norm(hidden + self.dropout(self.feed_forward(hidden)))
-        return hidden
+        output: Tensor = self.feed_forward_norm(hidden + self.dropout(self.feed_forward(hidden)))
+        return output

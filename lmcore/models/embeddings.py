@@ -41,5 +41,5 @@ class Embeddings(nn.Module):
             hidden = hidden + self.segment(segments)
         if self.norm is not None:
             hidden = self.norm(hidden)
-        hidden = self.dropout(hidden)
-        return hidden
+        dropped: Tensor = self.dropout(hidden)
+        return dropped

@@ -22,8 +22,8 @@ class PreNormBlock(Block):
 
     def forward(self, hidden: Float[Tensor, "batch length width"], context: Context) -> Tensor:
         hidden = hidden + self.dropout(self.attention(self.attention_norm(hidden), context))
-        hidden = hidden + self.dropout(self.feed_forward(self.feed_forward_norm(hidden)))
-        return hidden
+        output: Tensor = hidden + self.dropout(self.feed_forward(self.feed_forward_norm(hidden)))
+        return output
 
 
 class PreNormTransformer(Transformer):

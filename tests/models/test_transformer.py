@@ -10,6 +10,7 @@ from lmcore.models.embeddings import position_ids
 from lmcore.models.masks import real_tokens
 from lmcore.models.speedups.cache import KeyValueCache
 from lmcore.models.speedups.dropout import Dropout
+from lmcore.models.speedups.gelu import TanhGELU
 from tests.support import FAMILIES, assert_agree, padded_pairs, small_config, small_model
 
 both_paths = pytest.mark.parametrize("inspect", [True, False], ids=["plain", "fused"])
@@ -141,6 +142,13 @@ def test_a_silenced_head_equals_zeroing_its_output_weights(inspect):
     assert not torch.allclose(silenced, model(ids).logits)
     model.transformer.blocks[1].attention.output.weight.data[:, 16:24] = 0
     assert_agree(silenced, model(ids).logits)
+
+
+def test_gelu_by_a_sigmoid_is_pytorchs_tanh_form():
+    x = torch.cat([torch.linspace(-12, 12, 2**14), torch.tensor([-1e6, 1e6])]).requires_grad_()
+    ours, wanted = TanhGELU()(x), torch.nn.functional.gelu(x, approximate="tanh")
+    torch.testing.assert_close(ours, wanted)
+    torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in (ours, wanted)))
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])
