@@ -1,5 +1,6 @@
 """A model with its tokenizer, loaded from and saved to a Hugging Face folder."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -96,3 +97,10 @@ def write_weights(folder: Path, weights: dict[str, Tensor], half: bool = False) 
     write_atomically(
         folder / "model.safetensors", safetensors.torch.save(weights, {"format": "pt"})
     )
+
+
+def weights_fingerprint(weights: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(weights):
+        digest.update(weights[name].cpu().contiguous().numpy().data)
+    return digest.hexdigest()

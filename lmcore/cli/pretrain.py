@@ -6,6 +6,7 @@ from pathlib import Path
 
 import lmcore
 from lmcore.cli.common import (
+    MODEL_HELP,
     Commands,
     Report,
     add_command,
@@ -17,7 +18,6 @@ from lmcore.cli.common import (
 )
 from lmcore.errors import InputError
 from lmcore.models.config import FAMILIES, SIZES
-from lmcore.models.families import TRAITS
 from lmcore.training.pretrain.recipes import RECIPE_NAMES
 
 _PASSED_ON = (
@@ -31,15 +31,16 @@ def add_commands(commands: Commands) -> None:
         commands,
         "pretrain",
         pretrain,
-        "train a model from scratch; the same command resumes it",
+        "train from scratch, or go on from a checkpoint; the same command resumes it",
         [
             "roberta --out runs/first",
             "gpt --text my_books/ --out runs/books --size small --tokens 20M",
+            "course-roberta --text my_notes/ --out runs/adapted",
             "bert --recipe bert --size base --text corpus/ --out runs/bert-base",
         ],
     )
     add = parser.add_argument
-    add("family", choices=FAMILIES)
+    add("model", help=f"{', '.join(FAMILIES)}: a new model. Or, to go on training it, {MODEL_HELP}")
     add(
         "--text",
         metavar="PATH",
@@ -52,7 +53,6 @@ def add_commands(commands: Commands) -> None:
     add(
         "--size",
         choices=list(SIZES),
-        default="tiny",
         help="tiny is 2 layers of width 128 (default)",
     )
     add(
@@ -90,13 +90,21 @@ def add_commands(commands: Commands) -> None:
         help="begin with heads that look at their neighbours, as the course recipe does",
     )
 
-    add = parser.add_argument_group("changes to a masked model's objective").add_argument
+    add = parser.add_argument_group(
+        "changes to a masked model's objective",
+        "With any of these, the masking rate stays the same all through the run.",
+    ).add_argument
     add(
         "--format",
         choices=["segment-pair", "sentence-pair", "full-sentences", "doc-sentences"],
         help="(default: segment-pair for bert, full-sentences for roberta)",
     )
-    add("--mask-rate", metavar="P", type=float, help="share of tokens to predict (default: 0.15)")
+    add(
+        "--mask-rate",
+        metavar="P",
+        type=float,
+        help="share of tokens to predict (the papers': 0.15)",
+    )
     add("--whole-word", action="store_true", help="choose a word's pieces together")
     add(
         "--static-copies",
@@ -111,10 +119,10 @@ def pretrain(options: argparse.Namespace) -> Report | None:
     from lmcore.training.runs.distributed import is_first_process
 
     run = lmcore.pretrain(
-        options.family,
+        options.model,
         options.out,
         corpus,
-        size=lmcore.preset(f"{options.family}-{options.size}", lstm_units=options.lstm or 0),
+        size=_size(options),
         objective=_objective(options),
         tokenizer=lmcore.load_tokenizer(options.tokenizer) if options.tokenizer else None,
         **{name: getattr(options, name) for name in _PASSED_ON.split()},
@@ -127,28 +135,44 @@ def pretrain(options: argparse.Namespace) -> Report | None:
         ("trained on", f"{run.tokens:,} tokens at {run.tokens_per_second:,.0f} a second"),
         ("hardware", run.hardware),
     ]
+    if run.initial_loss is not None:
+        rows.insert(0, ("loss before", f"{run.initial_loss:.2f} nats, on the same targets"))
     if run.next_sentence_accuracy is not None:
         scores = (
             f"{run.next_sentence_accuracy:.1%} right; majority {run.next_sentence_majority:.1%}"
         )
-        rows.insert(2, ("next sentence", scores))
+        rows.insert(-2, ("next sentence", scores))
     is_causal = run.checkpoint.model.config.causal
     command = 'generate "It was"' if is_causal else 'fill-mask "It was a [MASK] day."'
     advice = f"\n\nTry it: lmcore {command} --model {quoted(options.out)}"
     return Report(run.summary(), table(rows, "ll") + advice * (run.status != "diverged"))
 
 
-def _objective(options: argparse.Namespace) -> "lmcore.Objective":
-    from lmcore.training.pretrain.pretraining import OBJECTIVES
+def _size(options: argparse.Namespace) -> "str | lmcore.ModelConfig":
+    if options.model in FAMILIES:
+        name = f"{options.model}-{options.size or 'tiny'}"
+        return lmcore.preset(name, lstm_units=options.lstm or 0)
+    if options.size or options.lstm:
+        raise InputError("A checkpoint brings its own size. Leave out --size and --lstm.")
+    return "tiny"
 
-    own = OBJECTIVES[options.family]
+
+def _objective(options: argparse.Namespace) -> "lmcore.Objective | None":
+    from lmcore.training.pretrain.pretraining import own_objective
+
+    flags = options.format, options.mask_rate, options.static_copies, options.whole_word or None
+    if all(flag is None for flag in flags):
+        return None
+    own = own_objective(options.model)
     rate = own.masking.rate if options.mask_rate is None else options.mask_rate
     copies = own.static_copies if options.static_copies is None else options.static_copies
-    masking = replace(own.masking, rate=rate, whole_word=options.whole_word)
+    masking = replace(
+        own.masking, rate=rate, whole_word=options.whole_word or own.masking.whole_word
+    )
     objective = lmcore.Objective(
         format=options.format or own.format, masking=masking, static_copies=copies or None
     )
-    if not TRAITS[options.family].masked_lm and objective != own:
+    if own.format == "contiguous" and objective != own:
         raise InputError("A GPT masks nothing. Leave out the flags of a masked model's objective.")
     return objective
 

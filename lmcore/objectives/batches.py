@@ -61,6 +61,12 @@ class Batch:
         length = int(self.attention_mask[rows].sum(dim=1).max())
         return self._map(lambda part: part[rows, :length] if part.ndim == 2 else part[rows])
 
+    def with_fewer_targets(self, share: float, rng: np.random.Generator) -> Self:
+        """Keep about this share of a masked batch's targets, and give the others' tokens back."""
+        is_freed = (self.labels != IGNORE) & torch.from_numpy(rng.random(self.ids.shape) >= share)
+        ids = torch.where(is_freed, self.labels, self.ids)
+        return replace(self, ids=ids, labels=self.labels.masked_fill(is_freed, IGNORE))
+
     def to(self, device: torch.device) -> Self:
         return self._map(lambda part: part.to(device))
 

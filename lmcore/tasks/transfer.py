@@ -1,12 +1,16 @@
 """Transfer: a pre-trained body's weights, under a new head."""
 
-import hashlib
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
 
-from lmcore.checkpoints.checkpoint import Checkpoint, fill_weights, tokenizer_for
+from lmcore.checkpoints.checkpoint import (
+    Checkpoint,
+    fill_weights,
+    tokenizer_for,
+    weights_fingerprint,
+)
 from lmcore.checkpoints.hub import model_folder
 from lmcore.checkpoints.hub_config import read_config
 from lmcore.checkpoints.hub_weights import from_hub_weights, read_weights
@@ -50,10 +54,7 @@ class Body:
         return cls(config, weights, tokenizer_for(config, source))
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for name in sorted(self.weights):
-            digest.update(self.weights[name].cpu().contiguous().numpy().data)
-        return digest.hexdigest()
+        return weights_fingerprint(self.weights)
 
 
 def attach_head(body: Body, task: Task, dropout: float, layers: int | None = None) -> FineTuned:

@@ -44,12 +44,7 @@ class TokenizedCorpus:
 
     def split(self) -> tuple["TokenizedCorpus", "TokenizedCorpus"]:
         """Training and held-out documents. No seed changes the split, so runs can be compared."""
-        if self.tokens < MIN_TOKENS or self.documents[-1, 1] - self.documents[0, 0] < MIN_DOCUMENTS:
-            raise InputError(
-                f"The text is too short to train on: {self.tokens:,} tokens. It needs at least "
-                f"{MIN_TOKENS:,} tokens in {MIN_DOCUMENTS} sentences, and a million to learn much."
-            )
-        documents = self._enough_documents()
+        documents = self.in_enough_documents().documents
         sizes = np.diff(self.sentence_starts[documents], axis=1)[:, 0]
         order = np.random.default_rng(0).permutation(len(documents))
         # A document that dwarfs the rest is better learnt from than held out.
@@ -66,6 +61,15 @@ class TokenizedCorpus:
             replace(self, documents=documents[np.sort(training)], counts=self.counts - counts),
             replace(self, documents=documents[np.sort(heldout)], counts=counts),
         )
+
+    def in_enough_documents(self) -> "TokenizedCorpus":
+        """The same text, with a few long documents cut into chapters or blocks."""
+        if self.tokens < MIN_TOKENS or self.documents[-1, 1] - self.documents[0, 0] < MIN_DOCUMENTS:
+            raise InputError(
+                f"The text is too short to train on: {self.tokens:,} tokens. It needs at least "
+                f"{MIN_TOKENS:,} tokens in {MIN_DOCUMENTS} sentences, and a million to learn much."
+            )
+        return replace(self, documents=self._enough_documents())
 
     def _enough_documents(self) -> np.ndarray:
         if len(self.documents) >= MIN_DOCUMENTS:

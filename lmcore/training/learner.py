@@ -1,7 +1,8 @@
-"""The plain step of `step.py`, fitted to the hardware: its memory, precision and processes."""
+"""The plain step of `step.py`, fitted to the hardware's memory, precision, cores and ranks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -9,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from lmcore.hardware import Hardware
+from lmcore.models.speedups.dropout import seeded_dropout
+from lmcore.training.lanes import Lanes
 from lmcore.training.optimisation import Optimisation
-from lmcore.training.optimiser import build_optimiser
+from lmcore.training.optimiser import build_optimisers
 from lmcore.training.precision import MixedPrecision
 from lmcore.training.runs.distributed import Team
 from lmcore.training.step import SummedLosses, accumulate_gradients, descend
@@ -40,39 +43,51 @@ class Learner:
         self.model, self.losses = model.to(hardware.device).train(), losses
         self.settings, self.hardware, self.team = settings, hardware, team or Team(hardware.device)
         self.micro_batch_tokens = micro_batch_tokens or _micro_batch_tokens(model, hardware)
-        self.optimisers = [build_optimiser(model, settings)]
-        self.precision = MixedPrecision(hardware)
         self.team.copy_weights(model)
+        self.lanes = Lanes.suiting(model, hardware.device)
+        self.optimisers = build_optimisers(model, settings, self.lanes.map)
+        self.precision = MixedPrecision(hardware)
 
     def step(self, batch: TrainingBatch, rate: float, seed: tuple[int, ...]) -> dict[str, float]:
         """Returns each mean loss and the gradient's norm. A non-finite step changes nothing."""
-        losses = self.accumulate_gradients(batch, seed)
-        self.precision.unscale(self.optimisers)
-        norm = descend(self.model, self.optimisers, rate, self.settings.clip_norm)
-        return losses | {"gradient_norm": norm}
+
+        def work() -> dict[str, float]:
+            losses = self.accumulate_gradients(batch, seed)
+            self.precision.unscale(self.optimisers)
+            norm = descend(self.model, self.optimisers, rate, self.settings.clip_norm)
+            return losses | {"gradient_norm": norm}
+
+        return self.lanes.run(work)
 
     def accumulate_gradients(self, batch: TrainingBatch, seed: tuple[int, ...]) -> dict[str, float]:
-        """Each process takes its share of the parts, and all end with the whole gradient."""
-        losses, parts = self.precision.applied_to(self.losses), self._parts(batch, seed)
-        means = accumulate_gradients(self.model, losses, parts, batch.target_counts())
+        """Each lane of each process takes its share of the parts. All end with the whole sum."""
+        losses, targets = self.precision.applied_to(self.losses), batch.target_counts()
+
+        def share(lane: int) -> dict[str, Tensor]:
+            parts = self._parts(batch, seed, self.team.rank * len(self.lanes) + lane)
+            with closing(parts):
+                return accumulate_gradients(self.lanes.models[lane], losses, parts, targets)
+
+        shares = self.lanes.map(share, range(len(self.lanes)))
+        self.lanes.add_up_gradients()
         self.team.add_up_gradients(self.model)
-        return dict(zip(means, self.team.add_up(list(map(float, means.values()))), strict=True))
+        means = [sum(float(each[name]) for each in shares) for name in targets]
+        return dict(zip(targets, self.team.add_up(means), strict=True))
 
-    def _parts(self, batch: TrainingBatch, seed: tuple[int, ...]) -> Iterator[TrainingBatch]:
-        team, wanted = self.team, min(round(batch.tokens / self.micro_batch_tokens), len(batch))
-        parts = max(math.ceil(wanted / team.size), 1) * team.size
-        for part in range(team.rank, parts, team.size):
+    def _parts(
+        self, batch: TrainingBatch, seed: tuple[int, ...], worker: int
+    ) -> Generator[TrainingBatch, None, None]:
+        workers, device = self.team.size * len(self.lanes), self.hardware.device
+        # The lanes share one memory, so together they hold one micro-batch.
+        wanted = min(round(batch.tokens * len(self.lanes) / self.micro_batch_tokens), len(batch))
+        parts = max(math.ceil(wanted / workers), 1) * workers
+        for part in range(worker, parts, workers):
             start, stop = (len(batch) * n // parts for n in (part, part + 1))
+            # Dropout then depends on nothing that a checkpoint would have to hold.
+            own_seed = int(np.random.SeedSequence([*seed, part]).generate_state(1)[0])
             if stop > start:
-                # Dropout then depends on nothing that a checkpoint would have to hold.
-                self._seed(int(np.random.SeedSequence([*seed, part]).generate_state(1)[0]))
-                yield batch.select(slice(start, stop)).to(self.hardware.device)
-
-    def _seed(self, seed: int) -> None:
-        if self.hardware.device.type == "cpu":  # torch.manual_seed would visit every backend.
-            torch.default_generator.manual_seed(seed)
-        else:
-            torch.manual_seed(seed)
+                with seeded_dropout(own_seed, device):
+                    yield batch.select(slice(start, stop)).to(device)
 
     def state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:
         tensors = {f"model/{name}": value for name, value in self.model.state_dict().items()}

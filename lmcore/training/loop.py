@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any, Protocol
 
 import torch
@@ -88,7 +89,7 @@ def train(
             if final or early or progress.step % log_every == 0:
                 row = _summarise(progress, job.steps, rate)
                 if final or progress.step % (log_every * ROWS_PER_EVALUATION) == 0:
-                    row |= job.evaluate(final)
+                    row |= learner.lanes.run(partial(job.evaluate, final))
                 history.append(row)
                 if folder:
                     folder.append_metrics(row)

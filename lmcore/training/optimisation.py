@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from lmcore.errors import InputError, require_choice
+from lmcore.errors import InputError, require_at_least, require_choice
 
-SCHEDULES = ("gpt1-cosine", "gpt1-linear", "bert-linear", "linear", "course")
+SCHEDULES = ("gpt1-cosine", "gpt1-linear", "bert-linear", "linear", "course", "triangle")
 ADAM_VARIANTS = ("pytorch", "gpt1", "bert", "fairseq")
 
 
@@ -24,12 +24,14 @@ class Optimisation:
     clip_norm: float | None = 1.0
     adam: Literal["pytorch", "gpt1", "bert", "fairseq"] = "pytorch"
     pooler_rate: float = 1.0  # The share of the rate that the pooler and next-sentence head get.
+    muon_rate: float = 0.0  # Above 0, Muon moves the inner matrices, at this multiple of the rate.
 
     def __post_init__(self) -> None:
         require_choice("schedule", self.schedule, SCHEDULES)
         require_choice("variant of Adam", self.adam, ADAM_VARIANTS)
         if not 0 < self.learning_rate < math.inf:
             raise InputError(f"The learning rate must be above 0, but it is {self.learning_rate}.")
+        require_at_least("muon_rate", self.muon_rate, 0)
         if not 0 <= self.warmup < 1:
             raise InputError(f"warmup is a share of the run, from 0 to below 1, not {self.warmup}.")
 
@@ -45,5 +47,7 @@ class Optimisation:
             # Rise, hold, and fall over the last 60%. A post-norm model that is warmed up in under
             # 100 steps tends to collapse, so a short run gives a larger share to the rise.
             "course": min(1.0, (step + 1) / max(w * steps, min(100, 0.3 * steps)), (1 - x) / 0.6),
+            # Muon, or a model that is trained already, is safe after a short rise.
+            "triangle": min(1.0, (step + 1) / max(w * steps, min(30, 0.3 * steps)), (1 - x) / 0.9),
         }
         return self.learning_rate * factors[self.schedule]

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from lmcore.training.muon import Map, Muon
 from lmcore.training.optimisation import Optimisation
 
 
@@ -64,13 +65,36 @@ def _can_fuse(weight: Tensor) -> bool:
     return weight.device.type in ("cpu", "cuda")
 
 
+def build_optimisers(
+    model: nn.Module, settings: Optimisation, map: Map = map
+) -> list[torch.optim.Optimizer]:
+    """Adam, and Muon if the settings give it any weights. `map` shares out Muon's work."""
+    groups = [
+        {"params": [weight], "rate_share": settings.muon_rate, "stacked": _stacked(name)}
+        for name, weight in model.named_parameters()
+        if weight.requires_grad and _is_muons(name, weight, settings)
+    ]
+    muon = [Muon(groups, settings.learning_rate, settings.weight_decay, map)] if groups else []
+    return [build_optimiser(model, settings), *muon]
+
+
+def _is_muons(name: str, weight: Tensor, settings: Optimisation) -> bool:
+    """The matrices between hidden vectors. A table's rows are separate, so they stay with Adam."""
+    is_inner = name.startswith(("transformer.blocks.", "transform."))
+    return settings.muon_rate > 0 and is_inner and weight.ndim == 2
+
+
+def _stacked(name: str) -> int:
+    return 3 if "query_key_value" in name else 1
+
+
 def build_optimiser(model: nn.Module, settings: Optimisation) -> torch.optim.Optimizer:
-    """Each group's `rate_share` is for whoever sets its learning rate to apply."""
+    """Adam. Each group's `rate_share` is for whoever sets its learning rate to apply."""
     alike: dict[tuple[float, float], list[Tensor]] = {}
     for name, weight in model.named_parameters():
         decay = settings.weight_decay if weight.ndim > 1 or settings.decay_vectors else 0.0
         share = settings.pooler_rate if name.startswith(("pooler.", "next_sentence.")) else 1.0
-        if weight.requires_grad:
+        if weight.requires_grad and not _is_muons(name, weight, settings):
             alike.setdefault((decay, share), []).append(weight)
     groups = [
         {"params": weights, "weight_decay": decay, "rate_share": share}

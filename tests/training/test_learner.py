@@ -14,7 +14,7 @@ from lmcore.objectives.batches import Batch
 from lmcore.objectives.losses import summed_losses
 from lmcore.training.learner import Learner
 from lmcore.training.optimiser import build_optimiser
-from lmcore.training.pretrain.recipes import PAPER_RECIPES, choose_recipe
+from lmcore.training.pretrain.recipes import PAPER_RECIPES, adjusted
 from tests.support import assert_agree, padded_pairs, small_model
 
 CPU = Hardware(torch.device("cpu"), "fp32")
@@ -131,7 +131,7 @@ def test_the_papers_warm_up_for_their_stated_steps(name, warmup_steps):
 
 def test_lengths_grow_on_schedule():
     assert [PAPER_RECIPES["bert"].length_at(n) for n in (0, 899_999, 900_000)] == [128, 128, 512]
-    recipe = choose_recipe("bert", "bert", "tiny", lengths=[8, 16, 32], batch_size=1, tokens=192)
+    recipe = adjusted("bert", lengths=[8, 16, 32], batch_size=1, tokens=192)
     assert [recipe.length_at(step) for step in range(recipe.steps)] == [8, 8, 16, 16, 32, 32]
 
 

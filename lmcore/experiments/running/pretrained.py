@@ -21,7 +21,8 @@ from lmcore.storage import read_json, write_json
 from lmcore.text.token_cache import tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.training.loop import Row
-from lmcore.training.pretrain.pretraining import PretrainingRun, pretrain
+from lmcore.training.pretrain.job import PretrainingRun
+from lmcore.training.pretrain.pretraining import pretrain
 from lmcore.training.runs.folder import STATE_FILE
 
 ZERO_SHOT_FILE = "zero_shot.json"

@@ -67,7 +67,9 @@ def judge(heldout_loss: float, unigram_loss: float, training_loss: float, causal
     return "plateau" if training_loss < unigram_loss + 2 else "diverged"
 
 
-def warn_about(status: str, heldout_loss: float, unigram_loss: float) -> None:
+def warn_about(
+    status: str, heldout_loss: float, unigram_loss: float, initial_loss: float | None
+) -> None:
     scores = f"Its held-out loss is {heldout_loss:.2f}; counting tokens gives {unigram_loss:.2f}."
     messages = {
         "plateau": f"The run ended on the plateau, having learnt little about context. {scores} "
@@ -76,5 +78,10 @@ def warn_about(status: str, heldout_loss: float, unigram_loss: float) -> None:
         "train on fewer tokens or with dropout.",
         "diverged": "The run diverged. Try a lower learning rate, in a new folder.",
     }
-    if status in messages:
+    if status in ("learning", "plateau") and initial_loss and heldout_loss > initial_loss:
+        warn(
+            f"The held-out loss rose, from {initial_loss:.2f} to {heldout_loss:.2f}. Keep the "
+            "model that you began with, or try more text or a lower learning rate."
+        )
+    elif status in messages:
         warn(messages[status])

@@ -7,6 +7,7 @@ unchanged, and training may move every weight.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -25,11 +26,14 @@ LEAN = 1.1
 FIRST_TOKEN_FLAG, SEGMENT_FLAG, SEGMENT_LEAN = 0.5, 0.1, 1.2
 SUMMARY_SCALE = 4.0  # The mean of many random vectors is short, and would go unnoticed.
 CONSTANT = 16.0
+VECTOR_SCALE, NOISE_KEPT = 0.1, 0.3  # Some noise tells apart the tokens with the same neighbours.
 
 
 @torch.no_grad()
-def give_head_start(model: LanguageModel, unigram: np.ndarray) -> None:
-    """`unigram` is each token's log-probability in the training text."""
+def give_head_start(
+    model: LanguageModel, unigram: np.ndarray, vectors: Callable[[int], Tensor] | None = None
+) -> None:
+    """`unigram` is each token's log-probability. `vectors` gives word vectors of a given width."""
     config, body = model.config, model.transformer
     if isinstance(body, Transformer):
         spare = int(config.next_sentence_head)
@@ -44,6 +48,10 @@ def give_head_start(model: LanguageModel, unigram: np.ndarray) -> None:
         if model.pooler is not None:
             model.pooler.dense.weight.mul_(2)
             read_each_segment(body.embeddings, attentions[0], 2 * clocks, config.first_position)
+    if vectors is not None:
+        table = model.output_weight
+        free = table.any(dim=0)  # The clocks and the flags have left their dimensions at zero.
+        table[:, free] = NOISE_KEPT * table[:, free] + VECTOR_SCALE * vectors(int(free.sum()))
     predict_frequencies(model, torch.from_numpy(unigram - unigram.mean()))
 
 

@@ -2,20 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
-
-import torch
+from dataclasses import replace
 
 from lmcore.checkpoints.checkpoint import Checkpoint, load
-from lmcore.errors import InputError, require_at_least, require_choice, warn
-from lmcore.hardware import Hardware, choose_hardware
-from lmcore.models.architectures import LanguageModel, build_model
-from lmcore.models.config import FAMILIES, SIZES, ModelConfig, preset
-from lmcore.models.families import TRAITS
+from lmcore.errors import InputError, require_at_least, warn
+from lmcore.hardware import choose_hardware
+from lmcore.models.config import FAMILIES, ModelConfig
 from lmcore.models.parameters import count_parameters
-from lmcore.objectives.batches import Batch, BatchStream, Cursor, Objective
-from lmcore.objectives.formats import PAIR_FORMATS
+from lmcore.objectives.batches import Objective
 from lmcore.objectives.losses import summed_losses
 from lmcore.storage import PathLike
 from lmcore.text.corpus import Corpus
@@ -23,52 +17,27 @@ from lmcore.text.token_cache import tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.training.launch import Launcher
-from lmcore.training.loop import Outcome, Row
+from lmcore.training.loop import Row
+from lmcore.training.pretrain.continued import FromCheckpoint
 from lmcore.training.pretrain.evaluation import (
-    evaluate_language_model,
-    heldout_batches,
-    judge,
     warn_about,
 )
-from lmcore.training.pretrain.head_start import give_head_start
-from lmcore.training.pretrain.recipes import Recipe, choose_recipe
+from lmcore.training.pretrain.job import Pretraining, PretrainingRun
+from lmcore.training.pretrain.recipes import Recipe, adjusted
+from lmcore.training.pretrain.scratch import OBJECTIVES, FromScratch
 from lmcore.training.runs.distributed import is_first_process
 from lmcore.training.runs.folder import RunFolder, read_metrics, stored_recipe
 from lmcore.training.runs.settings import given
 
-OBJECTIVES = {
-    family: Objective(format=traits.format, static_copies=traits.static_copies)
-    for family, traits in TRAITS.items()
-}
-MAX_DEFAULT_EPOCHS = 10  # Unless more tokens are asked for, a short text is not read more often.
-HELDOUT_TOKENS = 100_000
-
-
-@dataclass(frozen=True, kw_only=True)
-class PretrainingRun:
-    """Losses are in nats for each target. The next-sentence scores are None without pairs."""
-
-    checkpoint: Checkpoint = field(repr=False)
-    history: list[Row] = field(repr=False)
-    status: str  # "learning", "plateau", "overfitted" or "diverged".
-    tokens: int
-    heldout_loss: float
-    unigram_loss: float
-    next_sentence_accuracy: float | None = None
-    next_sentence_majority: float | None = None
-    tokens_per_second: float
-    seconds: float
-    hardware: str
-
-    def summary(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("checkpoint", "history")}
+Text = PathLike | Sequence[PathLike] | Corpus
 
 
 def pretrain(
-    family: str,
+    family: PathLike | Checkpoint,
     out: PathLike | None = None,
-    text: PathLike | Sequence[PathLike] | Corpus | None = None,
+    text: Text | None = None,
     *,
+    heldout: Text | None = None,
     size: str | ModelConfig = "tiny",
     recipe: str | Recipe = "course",
     tokens: int | None = None,
@@ -88,10 +57,13 @@ def pretrain(
     tensorboard: bool = False,
     watch: Callable[[list[Row], Checkpoint], None] | None = None,
 ) -> PretrainingRun:
-    """Pre-train a "gpt", "bert" or "roberta". The same call resumes it, or reopens it if done.
+    """Pre-train a model. The same call resumes the run, or reopens it if it is done.
 
+    family: "gpt", "bert" or "roberta", to start from nothing. Any other model's name, or a
+        `Checkpoint`, goes on from its weights, with its tokenizer and its objective.
     out: the run's folder. With none, nothing is saved.
     text: files, folders or a `Corpus`. With none, the default corpus.
+    heldout: other text, to measure the loss on. With none, about 5% of `text` is set aside.
     size: a named size, or a config. Its vocabulary, length and dropout come from the recipe.
     recipe: "course", a paper's ("gpt1", "bert", "roberta-base", "roberta-large") or a `Recipe`.
         The arguments from `tokens` to `head_start` each replace one of its settings.
@@ -99,9 +71,16 @@ def pretrain(
     tokenizer: one to use, or the kind to train, in place of the family's own kind.
     watch: called at the start and about 100 times after, with the metrics so far and the model.
     """
-    require_choice("model family", family, FAMILIES)
     require_at_least("The seed", seed, 0)
-    shape = _shape(family, size)
+    start: FromScratch | FromCheckpoint
+    if isinstance(family, str) and family in FAMILIES:
+        start = FromScratch.of(family, size, tokenizer)
+    elif size != "tiny" or given(vocab_size=vocab_size, tokenizer=tokenizer, start=head_start):
+        raise InputError(
+            "A checkpoint brings its own size, tokenizer and starting weights. Leave those out."
+        )
+    else:
+        start = FromCheckpoint.of(family, out)
     changes = given(
         tokens=tokens,
         lengths=None if lengths is None else tuple(lengths),
@@ -111,31 +90,36 @@ def pretrain(
         learning_rate=learning_rate,
         head_start=head_start,
     )
-    asked = {"recipe": recipe, **changes}
+    asked = {"recipe": recipe, **given(objective=objective), **changes}
     stored = stored_recipe(out, asked, Recipe) if recipe == "course" else None
-    nearest_size = min(SIZES, key=lambda name: _distance(SIZES[name], shape))
-    plan = choose_recipe(stored or recipe, family, nearest_size, **changes)
-    objective = objective or OBJECTIVES[family]
-    config = _configure(shape, plan, objective)
+    is_default = recipe == "course" and not stored
+    plan = adjusted(start.course_recipe() if is_default else stored or recipe, **changes)
+    if is_default and objective is not None:
+        plan = replace(plan, first_mask_rate=None)  # An objective that is asked for is kept.
+    objective = objective or start.objective
+    config = start.config(plan, objective)
+    _require_agreement(config, plan, objective)
     hardware = choose_hardware(device, precision)
     hardware.require_room_to_train(count_parameters(config).total)
     launcher = Launcher(hardware, out, micro_batch_tokens, progress, tensorboard)
 
     progress = launcher.shows_progress
-    corpus = text if isinstance(text, Corpus) else Corpus(text)
-    tokenized = tokenize_corpus(corpus, tokenizer or family, plan.vocab_size, progress=progress)
-    training, heldout = tokenized.split()
-    if tokens is None and recipe == "course" and not stored:
-        plan = replace(plan, tokens=min(plan.tokens, MAX_DEFAULT_EPOCHS * training.tokens))
-    config = _fit_to_tokenizer(config, training.tokenizer)
+    corpus, other = _corpus(text), None if heldout is None else _corpus(heldout)
+    tokenized = tokenize_corpus(corpus, start.tokenizer, plan.vocab_size, progress=progress)
+    training, held = _split(tokenized, other)
+    if is_default and tokens is None:  # A short text is not read again and again.
+        plan = replace(plan, tokens=min(plan.tokens, start.max_epochs * training.tokens))
+    config = start.config(plan, objective, training.tokenizer)
     settings = {
         "job": "pretrain",
         "text": corpus.fingerprint[0],
+        **given(heldout=other and other.fingerprint[0]),
         "seed": seed,
         "recipe": plan,
         "model": config,
         "objective": objective,
         "tokenizer": _fingerprint(training.tokenizer),
+        **start.settings(),
     }
     folder = None if out is None else RunFolder(out, settings, asked)
 
@@ -144,129 +128,51 @@ def pretrain(
         checkpoint = load(folder.path, hardware.device)
         run = PretrainingRun(checkpoint=checkpoint, history=read_metrics(folder.path), **result)
     else:
-        model = _initial_model(config, plan, training, seed)
-        job = Pretraining(model, plan, objective, training, heldout, hardware, seed)
+        model = start.model(config, plan, training, seed)
+        job = Pretraining(model, plan, objective, training, held, hardware, seed)
+        if isinstance(start, FromCheckpoint):
+            job.measure_start()
+        del start  # The source's weights would otherwise stay in memory beside their copy.
         watchers = [lambda history: watch(history, job.checkpoint)] if watch else []
         run = launcher.run(
             job, model, summed_losses, plan.optimisation, folder, job.conclude, watchers
         )
     if is_first_process():
-        warn_about(run.status, run.heldout_loss, run.unigram_loss)
+        warn_about(run.status, run.heldout_loss, run.unigram_loss, run.initial_loss)
     return run
 
 
-class Pretraining:
-    """The loop's `Job` for all three objectives."""
-
-    def __init__(
-        self,
-        model: LanguageModel,
-        recipe: Recipe,
-        objective: Objective,
-        training: TokenizedCorpus,
-        heldout: TokenizedCorpus,
-        hardware: Hardware,
-        seed: int,
-    ) -> None:
-        self.checkpoint = Checkpoint(model, training.tokenizer)
-        self.recipe, self.hardware, self.seed, self.steps = recipe, hardware, seed, recipe.steps
-        self.stream = BatchStream(training, objective, seed)
-        self.unigram = training.unigram_log_probabilities()
-        self.heldout = heldout_batches(heldout, objective, recipe.lengths[-1], HELDOUT_TOKENS)
-
-    @property
-    def position(self) -> dict[str, int]:
-        return asdict(self.stream.cursor)
-
-    @position.setter
-    def position(self, saved: dict[str, int]) -> None:
-        self.stream.cursor = Cursor(**saved)
-
-    def batch(self, step: int) -> Batch:
-        # What one batch takes beyond its share comes off the next, so the total stays exact.
-        due = (step + 1) * self.recipe.tokens_per_step - self.stream.cursor.tokens
-        return self.stream.take(due, self.recipe.length_at(step))
-
-    def evaluate(self, final: bool) -> dict[str, float]:
-        """Along the way, on few enough batches to cost a small share of the run."""
-        affordable = max(self.recipe.tokens // 400_000, 2)
-        batches = self.heldout if final else self.heldout[:affordable]
-        return evaluate_language_model(self.checkpoint.model, batches, self.unigram, self.hardware)
-
-    def export(self, folder: RunFolder) -> None:
-        self.checkpoint.save(folder.path, overwrite=True)
-
-    def conclude(self, outcome: Outcome) -> PretrainingRun:
-        last = outcome.history[-1] if outcome.history and not outcome.diverged else {}
-        names = ("heldout_loss", "unigram_loss", "next_sentence_accuracy", "next_sentence_majority")
-        scores = {name: last[name] for name in names if name in last} or self.evaluate(final=True)
-        status = "diverged"
-        if not outcome.diverged:
-            losses = scores["heldout_loss"], scores["unigram_loss"], last["token_loss"]
-            status = judge(*losses, self.checkpoint.model.config.causal)
-        self.checkpoint.model.eval()
-        return PretrainingRun(
-            checkpoint=self.checkpoint,
-            history=outcome.history,
-            status=status,
-            tokens=outcome.progress.tokens,
-            tokens_per_second=outcome.progress.tokens / max(outcome.progress.seconds, 1e-9),
-            seconds=outcome.progress.seconds,
-            hardware=self.hardware.describe(),
-            **scores,
-        )
+def own_objective(model: str) -> Objective:
+    """What a family or a checkpoint is trained with, unless it is told otherwise."""
+    return OBJECTIVES[model] if model in FAMILIES else FromCheckpoint.of(model, None).objective
 
 
-def _shape(family: str, size: str | ModelConfig) -> ModelConfig:
-    if isinstance(size, str):
-        require_choice("size", size, list(SIZES))
-        return preset(f"{family}-{size}")
-    if size.family != family:
-        raise InputError(f"The config is for {size.family}, not {family}. Make them agree.")
-    return size
+def _corpus(text: Text | None) -> Corpus:
+    return text if isinstance(text, Corpus) else Corpus(text)
 
 
-def _distance(size: dict[str, Any], config: ModelConfig) -> float:
-    ratio: float = size["layers"] * size["width"] ** 2 / (config.layers * config.width**2)
-    return max(ratio, 1 / ratio)
+def _split(
+    text: TokenizedCorpus, heldout: Corpus | None
+) -> tuple[TokenizedCorpus, TokenizedCorpus]:
+    if heldout is None:
+        return text.split()
+    held = tokenize_corpus(heldout, text.tokenizer)
+    return text.in_enough_documents(), held.in_enough_documents()
 
 
-def _configure(shape: ModelConfig, recipe: Recipe, objective: Objective) -> ModelConfig:
-    if not shape.traits.masked_lm and objective.format != "contiguous":
+def _require_agreement(config: ModelConfig, recipe: Recipe, objective: Objective) -> None:
+    if not config.traits.masked_lm and objective.format != "contiguous":
         raise InputError(f"A GPT reads contiguous text, not {objective.format}. Choose another.")
-    has_pairs = objective.format in PAIR_FORMATS
-    return replace(
-        shape,
-        vocab_size=recipe.vocab_size,
-        max_length=recipe.lengths[-1],
-        dropout=recipe.dropout,
-        attention_dropout=recipe.dropout,
-        causal=objective.format == "contiguous",
-        next_sentence_head=has_pairs,
-        segments=max(shape.segments, 2 * has_pairs),
-    )
-
-
-def _fit_to_tokenizer(config: ModelConfig, tokenizer: Tokenizer) -> ModelConfig:
-    config = replace(config, vocab_size=tokenizer.vocab_size)
-    if not config.traits.masked_lm or tokenizer.pad_id is None:
-        return config
-    first = tokenizer.pad_id + 1 if config.traits.positions_follow_padding else 0
-    return replace(config, pad_id=tokenizer.pad_id, first_position=first)
+    masking, first_rate = objective.masking, recipe.first_mask_rate
+    can_fall = objective.format != "contiguous" and not masking.whole_word
+    if first_rate is not None and not (can_fall and masking.rate <= first_rate <= 1):
+        raise InputError(
+            f"first_mask_rate needs single tokens to be masked, and must be from {masking.rate} "
+            "to 1. Change it, or set it to None."
+        )
 
 
 def _fingerprint(tokenizer: Tokenizer) -> str:
     """Of the vocabulary, not of its file, whose layout changes with the library's version."""
     tokens = "\0".join(tokenizer.tokens(range(tokenizer.vocab_size)))
     return hashlib.sha256(tokens.encode()).hexdigest()
-
-
-def _initial_model(
-    config: ModelConfig, recipe: Recipe, training: TokenizedCorpus, seed: int
-) -> LanguageModel:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed % 2**63)
-        model = build_model(config)
-    if recipe.head_start:
-        give_head_start(model, training.unigram_log_probabilities())
-    return model

@@ -6,6 +6,8 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 from lmcore.errors import InputError, require_at_least, require_choice
+from lmcore.models.config import ModelConfig
+from lmcore.models.families import TRAITS
 from lmcore.training.optimisation import Optimisation
 
 
@@ -21,6 +23,8 @@ class Recipe:
     vocab_size: int
     dropout: float
     head_start: bool = False  # See `head_start.py`.
+    word_vectors: bool = False  # With the head start, see `word_vectors.py`.
+    first_mask_rate: float | None = None  # The masking rate falls from this to the objective's.
 
     def __post_init__(self) -> None:
         require_at_least("The number of tokens", self.tokens, 1)
@@ -106,23 +110,24 @@ _COURSE_SIZES = {
 }
 
 
-def course_recipe(family: str, size: str) -> Recipe:
-    """Settings that make a small model learn context in minutes."""
+def adam_recipe(family: str, size: str) -> Recipe:
+    """The course recipe with Adam alone, on which the English course models were trained."""
     require_choice("size", size, list(_COURSE_SIZES))
     rate, tokens, batch_size, vocab_size = _COURSE_SIZES[size]
+    traits = TRAITS[family]
     recipe = Recipe(
         optimisation=Optimisation(
             learning_rate=rate, warmup=0.04, schedule="course", betas=(0.9, 0.98)
         ),
         # Every token is a target for a GPT, so it needs fewer, and each costs more.
-        tokens=max(tokens // 2, 4_500_000) if family == "gpt" else tokens,
+        tokens=max(tokens // 2, 4_500_000) if not traits.masked_lm else tokens,
         batch_size=batch_size,
         lengths=(32, 64, 128),
         vocab_size=vocab_size,
         dropout=0.0,  # A run this short has no time to overfit.
         head_start=True,
     )
-    if family != "bert":
+    if not traits.pretrained_pooler:
         return recipe
     # Next-sentence prediction has one noisy target in a whole sequence, and two short spans say
     # little about each other. At the full rate its head learns only to ignore its input.
@@ -135,12 +140,50 @@ def course_recipe(family: str, size: str) -> Recipe:
     )
 
 
-def choose_recipe(recipe: str | Recipe, family: str, size: str, **changes: Any) -> Recipe:
-    """A named recipe, with each of the `changes` that is not None."""
+# Where the faster means have been tuned: the peak rate, Muon's rate, and each family's tokens.
+_FAST_SIZES = {
+    "tiny": (3e-3, 1.5e-2, {"gpt": 2_000_000, "bert": 4_000_000, "roberta": 1_800_000}),
+    "mini": (2e-3, 8e-3, {"gpt": 10_000_000, "bert": 20_000_000, "roberta": 20_000_000}),
+}
+
+
+def course_recipe(family: str, size: str) -> Recipe:
+    """Settings that make a small model learn context in minutes, by means that are in no paper."""
+    recipe = adam_recipe(family, size)
+    if size not in _FAST_SIZES:
+        return recipe
+    rate, muon_rate, tokens = _FAST_SIZES[size]
+    return replace(
+        recipe,
+        optimisation=replace(
+            recipe.optimisation, learning_rate=rate, muon_rate=muon_rate / rate, schedule="triangle"
+        ),
+        tokens=tokens[family],
+        word_vectors=True,
+        first_mask_rate=0.4 if TRAITS[family].masked_lm else None,
+    )
+
+
+def continuing_recipe(config: ModelConfig) -> Recipe:
+    """For a model that is trained already. The wider it is, the less it may be moved."""
+    rate = min(max(5e-4 * (128 / config.width) ** 2, 5e-5), 5e-4)
+    return Recipe(
+        optimisation=Optimisation(
+            learning_rate=rate, warmup=0.06, schedule="triangle", betas=(0.9, 0.98)
+        ),
+        tokens=5_000_000 if config.width < 512 else 1_000_000,
+        batch_size=16,
+        lengths=(min(128, config.max_length),),
+        vocab_size=config.vocab_size,
+        dropout=config.dropout,
+    )
+
+
+def adjusted(recipe: str | Recipe, **changes: Any) -> Recipe:
+    """A recipe or a paper's, with some settings replaced."""
     if isinstance(recipe, str):
         require_choice("recipe", recipe, RECIPE_NAMES)
-        recipe = course_recipe(family, size) if recipe == "course" else PAPER_RECIPES[recipe]
-    changes = {name: value for name, value in changes.items() if value is not None}
+        recipe = PAPER_RECIPES[recipe]
     if "learning_rate" in changes:
         rate = changes.pop("learning_rate")
         changes["optimisation"] = replace(recipe.optimisation, learning_rate=rate)

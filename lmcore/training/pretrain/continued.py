@@ -1,0 +1,91 @@
+"""Continued pre-training: a checkpoint goes on with its own tokenizer and its own objective."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lmcore.checkpoints.checkpoint import Checkpoint, load, weights_fingerprint
+from lmcore.checkpoints.hub import model_folder
+from lmcore.errors import InputError
+from lmcore.models.architectures import LanguageModel, build_model
+from lmcore.models.config import ModelConfig
+from lmcore.objectives.batches import Objective
+from lmcore.objectives.formats import PAIR_FORMATS
+from lmcore.storage import PathLike
+from lmcore.text.tokenized import TokenizedCorpus
+from lmcore.text.tokenizers.tokenizer import Tokenizer
+from lmcore.training.pretrain.recipes import Recipe, continuing_recipe
+from lmcore.training.runs.folder import read_run
+from lmcore.training.runs.settings import from_json
+
+
+@dataclass(frozen=True)
+class FromCheckpoint:
+    source: LanguageModel
+    tokenizer: Tokenizer
+    objective: Objective
+    max_epochs: int = 3  # A trained model learns a short text by heart sooner than a new one.
+
+    @classmethod
+    def of(cls, model: PathLike | Checkpoint, out: PathLike | None) -> "FromCheckpoint":
+        if isinstance(model, Checkpoint):
+            return cls(model.model, model.tokenizer, _implied_objective(model.model.config))
+        try:
+            folder = model_folder(model)
+        except InputError as error:
+            raise InputError(f"{error} To start from nothing, say gpt, bert or roberta.") from error
+        if out is not None and Path(out).expanduser().resolve().is_relative_to(folder.resolve()):
+            raise InputError(f"{out} is in the folder of {model}. Choose a new folder elsewhere.")
+        checkpoint = load(model)
+        objective = _recorded_objective(folder) or _implied_objective(checkpoint.model.config)
+        return cls(checkpoint.model, checkpoint.tokenizer, objective)
+
+    def course_recipe(self) -> Recipe:
+        return continuing_recipe(self.source.config)
+
+    def config(
+        self, recipe: Recipe, objective: Objective, tokenizer: Tokenizer | None = None
+    ) -> ModelConfig:
+        config = self.source.config
+        if recipe.lengths[-1] > config.max_length:
+            raise InputError(
+                f"This model has positions for {config.max_length:,} tokens, not "
+                f"{recipe.lengths[-1]:,}. Give shorter lengths."
+            )
+        if config.causal != (objective.format == "contiguous"):
+            raise InputError(f"This model can't read {objective.format} text. Keep its objective.")
+        has_pairs = objective.format in PAIR_FORMATS
+        if has_pairs and not config.next_sentence_head:
+            raise InputError("This model has no next-sentence head. Choose a format without pairs.")
+        rate = recipe.dropout
+        return replace(config, next_sentence_head=has_pairs, dropout=rate, attention_dropout=rate)
+
+    def model(
+        self, config: ModelConfig, recipe: Recipe, training: TokenizedCorpus, seed: int
+    ) -> LanguageModel:
+        """A copy, so that a checkpoint in the caller's hands stays as it is."""
+        with torch.device("meta"):
+            model = build_model(config)
+        weights = self.source.state_dict()
+        copies = {name: weights[name].clone() for name in model.state_dict()}
+        model.load_state_dict(copies, assign=True)
+        return model
+
+    def settings(self) -> dict[str, Any]:
+        return {"source": weights_fingerprint(self.source.state_dict())}
+
+
+def _recorded_objective(folder: Path) -> Objective | None:
+    """A model that lmcore pre-trained says how."""
+    with suppress(InputError, KeyError):  # Another program may keep a file of the same name.
+        return from_json(Objective, (read_run(folder) or {})["settings"]["objective"])
+    return None
+
+
+def _implied_objective(config: ModelConfig) -> Objective:
+    if config.causal:
+        return Objective(format="contiguous")
+    return Objective(format="segment-pair" if config.next_sentence_head else "full-sentences")

@@ -1,0 +1,121 @@
+"""What the loop needs in order to pre-train, and the report that a run ends with."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.hardware import Hardware
+from lmcore.models.architectures import LanguageModel
+from lmcore.objectives.batches import Batch, BatchStream, Cursor, Objective
+from lmcore.text.tokenized import TokenizedCorpus
+from lmcore.training.loop import Outcome, Row
+from lmcore.training.pretrain.evaluation import (
+    EVALUATION_BATCH_TOKENS,
+    evaluate_language_model,
+    heldout_batches,
+    judge,
+)
+from lmcore.training.pretrain.recipes import Recipe
+from lmcore.training.runs.folder import RunFolder
+
+HELDOUT_TOKENS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class PretrainingRun:
+    """Losses are in nats for each target. The next-sentence scores are None without pairs."""
+
+    checkpoint: Checkpoint = field(repr=False)
+    history: list[Row] = field(repr=False)
+    status: str  # "learning", "plateau", "overfitted" or "diverged".
+    tokens: int
+    initial_loss: float | None = None  # A checkpoint's, on the same targets, before the run.
+    heldout_loss: float
+    unigram_loss: float
+    next_sentence_accuracy: float | None = None
+    next_sentence_majority: float | None = None
+    tokens_per_second: float
+    seconds: float
+    hardware: str
+
+    def summary(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("checkpoint", "history")}
+
+
+class Pretraining:
+    """The loop's `Job` for all three objectives."""
+
+    def __init__(
+        self,
+        model: LanguageModel,
+        recipe: Recipe,
+        objective: Objective,
+        training: TokenizedCorpus,
+        heldout: TokenizedCorpus,
+        hardware: Hardware,
+        seed: int,
+    ) -> None:
+        self.checkpoint = Checkpoint(model, training.tokenizer)
+        self.recipe, self.hardware, self.seed, self.steps = recipe, hardware, seed, recipe.steps
+        self.last_mask_rate = objective.masking.rate
+        masking = replace(objective.masking, rate=recipe.first_mask_rate or self.last_mask_rate)
+        self.stream = BatchStream(training, replace(objective, masking=masking), seed)
+        self.unigram = training.unigram_log_probabilities()
+        self.heldout = heldout_batches(heldout, objective, recipe.lengths[-1], HELDOUT_TOKENS)
+        self.initial_loss: float | None = None
+
+    def measure_start(self) -> None:
+        """A short run is tested on less text, so that its two tests cost less than its steps."""
+        self.heldout = self.heldout[: max(self.recipe.tokens // (4 * EVALUATION_BATCH_TOKENS), 4)]
+        self.checkpoint.model.to(self.hardware.device)
+        self.initial_loss = self.evaluate(final=True)["heldout_loss"]
+
+    @property
+    def position(self) -> dict[str, int]:
+        return asdict(self.stream.cursor)
+
+    @position.setter
+    def position(self, saved: dict[str, int]) -> None:
+        self.stream.cursor = Cursor(**saved)
+
+    def batch(self, step: int) -> Batch:
+        # What one batch takes beyond its share comes off the next, so the total stays exact.
+        due = (step + 1) * self.recipe.tokens_per_step - self.stream.cursor.tokens
+        batch = self.stream.take(due, self.recipe.length_at(step))
+        if (first := self.recipe.first_mask_rate) is None:
+            return batch
+        # Many targets teach more for each token read, and the last steps must be like the test.
+        rate = first + (self.last_mask_rate - first) * (step + 1) / self.steps
+        return batch.with_fewer_targets(rate / first, np.random.default_rng([self.seed, 3, step]))
+
+    def evaluate(self, final: bool) -> dict[str, float]:
+        """Along the way, on few enough batches to cost a small share of the run."""
+        affordable = max(self.recipe.tokens // 400_000, 2)
+        batches = self.heldout if final else self.heldout[:affordable]
+        return evaluate_language_model(self.checkpoint.model, batches, self.unigram, self.hardware)
+
+    def export(self, folder: RunFolder) -> None:
+        self.checkpoint.save(folder.path, overwrite=True)
+
+    def conclude(self, outcome: Outcome) -> PretrainingRun:
+        last = outcome.history[-1] if outcome.history and not outcome.diverged else {}
+        names = ("heldout_loss", "unigram_loss", "next_sentence_accuracy", "next_sentence_majority")
+        scores = {name: last[name] for name in names if name in last} or self.evaluate(final=True)
+        status = "diverged"
+        if not outcome.diverged:
+            losses = scores["heldout_loss"], scores["unigram_loss"], last["token_loss"]
+            status = judge(*losses, self.checkpoint.model.config.causal)
+        self.checkpoint.model.eval()
+        return PretrainingRun(
+            checkpoint=self.checkpoint,
+            history=outcome.history,
+            status=status,
+            initial_loss=self.initial_loss,
+            tokens=outcome.progress.tokens,
+            tokens_per_second=outcome.progress.tokens / max(outcome.progress.seconds, 1e-9),
+            seconds=outcome.progress.seconds,
+            hardware=self.hardware.describe(),
+            **scores,
+        )
