@@ -64,16 +64,19 @@ def their_model(config: lmcore.ModelConfig) -> Any:
     auto: Any = transformers.AutoModelForMaskedLM
     if config.causal:
         auto = transformers.AutoModelForCausalLM
+    if config.next_sentence_head:
+        auto = transformers.AutoModelForPreTraining
     has_sdpa = hub_config.model_type != "openai-gpt"
     return auto.from_config(hub_config, attn_implementation="sdpa" if has_sdpa else "eager")
 
 
-def their_update(model: Any, hardware: Hardware) -> Callable[[Mapping[str, Any]], None]:
+def their_update(model: Any, hardware: Hardware) -> Callable[..., None]:
     """The usual step, as transformers' Trainer takes it, on one batch."""
     optimiser = torch.optim.AdamW(model.parameters(), OPTIMISATION.learning_rate, fused=True)
     scaler = torch.GradScaler(hardware.device.type, enabled=hardware.precision == "fp16")
 
-    def update(batch: Mapping[str, Any]) -> None:
+    def update(batch: Mapping[str, Any], rate: float = OPTIMISATION.learning_rate) -> None:
+        optimiser.param_groups[0]["lr"] = rate
         with hardware.autocast():
             loss = model.train()(**batch).loss
         scaler.scale(loss).backward()

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import explorer, finetuning, generation, tokenizing, training
+from benchmarks import explorer, finetuning, generation, time_to_loss, tokenizing, training
 from benchmarks.rivals import Workload, our_step, their_step
 from benchmarks.timing import peak_bytes
 from lmcore.hardware import choose_hardware
@@ -38,3 +38,10 @@ def test_every_benchmark_prints_its_table(text_folder, capsys):
     explorer.main(["--rounds", "1", "--pages", "parameters"])
     rows = [line for line in capsys.readouterr().out.splitlines() if line.startswith("| ")]
     assert len(rows) == (1 + 1) + (1 + 3) + (1 + 2) + (1 + 2) + (1 + 1)
+
+
+def test_time_to_a_loss_is_printed_for_each_recipe(text_folder, capsys):
+    time_to_loss.main(["--text", str(text_folder), "--families", "gpt", "bert", "--share", "1e-3"])
+    rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[4:]]
+    assert [row[1] for row in rows] == ["previous", "course", "transformers"] * 2
+    assert all(3 < float(row[3]) < 9 for row in rows)
