@@ -1,7 +1,7 @@
 """Trains one of the bundled course models. Run it again to resume.
 
-python scripts/train_course_model.py bert NOVELS --out runs/course-bert
-python scripts/bundle_course_model.py runs/course-bert
+python -m scripts.train_course_model course-bert TEXT --out runs/course-bert
+python -m scripts.bundle_course_model course-bert runs/course-bert
 """
 
 import argparse
@@ -10,25 +10,24 @@ from pathlib import Path
 import lmcore
 from lmcore.training.loop import Row
 from lmcore.training.pretrain.probes import Snapshot, read_snapshots, take_probe, write_snapshots
+from scripts.chinese_text import chinese_corpora
+from scripts.course_models import COURSE_MODELS, PROBES, SIZE
 
-TOKENS = {"gpt": 20_000_000, "bert": 28_000_000, "roberta": 45_000_000}
-PROBES = [
-    "She opened the [door] and went into the room.",
-    "He shook his [head] and said nothing.",
-    "Will you have a cup of [tea] before you go?",
-    "They could see neither the sun [nor] the moon.",
-    "The old man took off [his] hat and sat down.",
-    "It was a very [long] time before she spoke again.",
-]
 GROWTH = 1.3  # Most of the change comes early, so each snapshot is this much later than the last.
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("family", choices=list(TOKENS))
-    parser.add_argument("text", type=Path, help="the folder of novels")
+    parser.add_argument("name", choices=list(COURSE_MODELS))
+    parser.add_argument(
+        "text", type=Path, help="the English novels, or the folder of zh_novels, drcd and ud"
+    )
     parser.add_argument("--out", type=Path, required=True)
     options = parser.parse_args()
+    model = COURSE_MODELS[options.name]
+    text, heldout = options.text, None
+    if model.language == "zh":
+        text, heldout = chinese_corpora(options.text, model.modern_copies)
 
     def keep_snapshot(history: list[Row], checkpoint: lmcore.Checkpoint) -> None:
         start: Row = {"tokens": 0, "token_loss": None, "step": 0, "steps": 1}
@@ -37,17 +36,18 @@ def main() -> None:
         last = kept[-1].tokens if kept else -1
         final = row["step"] == row["steps"]
         if row["tokens"] > (last if final else GROWTH * last):
-            probes = [take_probe(checkpoint, text) for text in PROBES]
+            probes = [take_probe(checkpoint, each) for each in PROBES[model.language]]
             write_snapshots(
                 options.out, [*kept, Snapshot(row["tokens"], row["token_loss"], probes)]
             )
 
     run = lmcore.pretrain(
-        options.family,
+        model.family,
         options.out,
-        options.text,
-        size="mini",
-        tokens=TOKENS[options.family],
+        text,
+        heldout=heldout,
+        size=SIZE,
+        recipe=model.recipe,
         watch=keep_snapshot,
     )
     print(run.summary())

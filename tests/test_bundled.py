@@ -20,7 +20,7 @@ def test_together_they_are_under_20_mb():
 def test_the_card_and_the_last_snapshot_describe_these_weights(name):
     checkpoint, folder = lmcore.load(name), BUNDLED_FOLDER / name
     result = read_json(folder / "run.json")["result"]
-    assert (folder / "README.md").read_text(encoding="utf-8") == card(checkpoint, result)
+    assert (folder / "README.md").read_text(encoding="utf-8") == card(name, checkpoint, result)
     first, *_, last = read_snapshots(name)
     assert (first.tokens, last.tokens) == (0, result["tokens"])
     for before, after in zip(first.probes, last.probes, strict=True):
