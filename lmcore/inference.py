@@ -12,6 +12,7 @@ from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError, require_at_least, warn
 from lmcore.models.architectures import LanguageModel, evaluating
 from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,13 @@ def fill_mask(checkpoint: Checkpoint, text: str, top_k: int = 5) -> list[list[Pr
     pieces = re.split(r"\[MASK\]|<mask>", text)
     if len(pieces) == 1:
         raise InputError('The text has no blank. Mark one with [MASK], as in "She [MASK] it."')
-    if tokenizer.mask_id is None:
+    warn_if_unreadable(tokenizer, [" ".join(pieces)])
+    if tokenizer.mask_id is None or model.config.causal:
         warn("This model reads left to right, so it can't see the words after a blank.")
         guesses, so_far = [], ""
         for piece in pieces[:-1]:
             so_far = (so_far + piece).rstrip()
-            guesses.append(next_tokens(checkpoint, so_far, top_k))
+            guesses.append(_next_tokens(checkpoint, so_far, top_k))
             so_far += " " + guesses[-1][0].token
         return guesses
 
@@ -50,6 +52,11 @@ def fill_mask(checkpoint: Checkpoint, text: str, top_k: int = 5) -> list[list[Pr
 def next_tokens(checkpoint: Checkpoint, text: str, top_k: int = 5) -> list[Prediction]:
     """The likeliest tokens to follow the text."""
     require_at_least("top_k", top_k, 1)
+    warn_if_unreadable(checkpoint.tokenizer, [text])
+    return _next_tokens(checkpoint, text, top_k)
+
+
+def _next_tokens(checkpoint: Checkpoint, text: str, top_k: int) -> list[Prediction]:
     ids = _prompt(checkpoint, text)[-checkpoint.model.config.max_length :]
     return _likeliest(checkpoint, _next_logits(checkpoint.model, ids), top_k)
 
@@ -69,11 +76,13 @@ def generate(
         require_at_least(name, value, 0)
     tokenizer = checkpoint.tokenizer
     prompt = _prompt(checkpoint, text)
+    warn_if_unreadable(tokenizer, [text])
     generator = torch.Generator()
     generator.manual_seed(generator.seed() if seed is None else seed % 2**63)
     stream = token_stream(checkpoint.model, prompt, 0 if greedy else temperature, top_k, generator)
     written: list[int] = []
-    while len(written) < max_tokens and (token := next(stream)) != tokenizer.end_of_text_id:
+    stops = tokenizer.conventions.stop_ids or [tokenizer.end_of_text_id]
+    while len(written) < max_tokens and (token := next(stream)) not in stops:
         written.append(token)
     # Decoding loses a GPT-1 prompt's capitals, so the reader's own text is put back.
     echo = tokenizer.decode(prompt)
@@ -119,9 +128,12 @@ def _prompt(checkpoint: Checkpoint, text: str) -> list[int]:
             "Use fill-mask, or choose a GPT such as course-gpt."
         )
     # In byte-level BPE a space belongs to the word after it, so a trailing one would mislead.
-    ids = checkpoint.tokenizer.encode(text.rstrip(" "), special_tokens=False).ids
+    tokenizer = checkpoint.tokenizer
+    ids = tokenizer.encode(text.rstrip(" "), special_tokens=False).ids
     if not ids:
         raise InputError("A GPT needs some text to go on from. Begin with a word or two.")
+    if (opening := tokenizer.encode("a").ids[0]) == tokenizer.end_of_text_id:
+        ids = [opening, *ids]  # Some GPT-2 tokenizers begin every text with it.
     if len(ids) > (limit := checkpoint.model.config.max_length):
         warn(f"The text has {len(ids):,} tokens, and the model reads only the last {limit:,}.")
     return ids

@@ -31,7 +31,7 @@ class Checkpoint:
             require_empty(folder)
         config = self.model.config
         write_weights(folder, to_hub_weights(config, self.model.state_dict()), half)
-        save_tokenizer(self.tokenizer, folder, config.max_length)
+        save_tokenizer(self.tokenizer, folder, config)
         write_json(folder / "config.json", to_hub_config(config))
 
 

@@ -6,9 +6,11 @@ from typing import Any
 import tokenizers
 
 from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.tokenizer_settings import TokenizerSettings
 from lmcore.errors import InputError
-from lmcore.storage import PathLike, read_json, write_atomically, write_json
-from lmcore.text.tokenizers import gpt1_words, pipelines
+from lmcore.models.config import ModelConfig
+from lmcore.storage import PathLike, write_atomically, write_json
+from lmcore.text.tokenizers import pipelines
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 # Hugging Face's names, then those of OpenAI's original release.
@@ -18,27 +20,15 @@ _BPE_FILES = [("vocab.json", "merges.txt"), ("encoder_bpe_40000.json", "vocab_40
 def load_tokenizer(name: PathLike) -> Tokenizer:
     """The tokenizer of a folder, a bundled model or a Hugging Face id. No weights are fetched."""
     folder = model_folder(name, weights=False)
-    settings_file = folder / "tokenizer_config.json"
-    settings = read_json(settings_file) if settings_file.is_file() else {}
+    settings = TokenizerSettings(folder)
     try:
-        backend = _read_backend(folder)
+        return settings.apply(_read_backend(folder))
     except InputError:
         raise
     except Exception as error:  # The tokenizers library raises nothing more specific.
         raise InputError(
             f"The tokenizer in {folder} is damaged ({error}). Copy it again."
         ) from error
-    # As in transformers, the settings file has the last word on case.
-    if "do_lower_case" in settings and isinstance(backend.model, tokenizers.models.WordPiece):
-        backend.normalizer = tokenizers.normalizers.BertNormalizer(
-            lowercase=settings["do_lower_case"],
-            strip_accents=settings.get("strip_accents"),
-            handle_chinese_chars=settings.get("tokenize_chinese_chars", True),
-        )
-    # Whatever lmcore or transformers saves names a class, and keeps the tokens that it has.
-    if "tokenizer_class" not in settings and gpt1_words.is_gpt1_vocabulary(backend):
-        backend = gpt1_words.with_gpt1_words(backend)
-    return Tokenizer(backend)
 
 
 def tokenizer_of_run(folder: PathLike | None, tokenizer: Tokenizer) -> Tokenizer:
@@ -54,7 +44,13 @@ def _read_backend(folder: Path) -> tokenizers.Tokenizer:
     if (folder / "tokenizer.json").is_file():
         return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
     if (folder / "vocab.txt").is_file():
-        return pipelines.wordpiece(tokenizers.models.WordPiece.read_file(str(folder / "vocab.txt")))
+        pieces = tokenizers.models.WordPiece.read_file(str(folder / "vocab.txt"))
+        if lacking := [token for token in ("[UNK]", "[CLS]", "[SEP]") if token not in pieces]:
+            raise InputError(
+                f"{folder / 'vocab.txt'} has no {lacking[0]}, so it is not a vocabulary of BERT's "
+                "kind. Choose a model that has the usual markers."
+            )
+        return pipelines.wordpiece(pieces)
     for names in _BPE_FILES:
         if all((folder / name).is_file() for name in names):
             vocabulary, merges = tokenizers.models.BPE.read_file(*(str(folder / n) for n in names))
@@ -66,25 +62,21 @@ def _read_backend(folder: Path) -> tokenizers.Tokenizer:
     )
 
 
-def save_tokenizer(tokenizer: Tokenizer, folder: Path, max_length: int, **more: Any) -> None:
+def save_tokenizer(tokenizer: Tokenizer, folder: Path, config: ModelConfig, **more: Any) -> None:
     """`more` goes into tokenizer_config.json."""
-    inputs = ["input_ids", "attention_mask"]
-    if tokenizer.kind == "wordpiece":
+    inputs, conventions = ["input_ids", "attention_mask"], tokenizer.conventions
+    # Given these, transformers' GPT adds token embeddings, and a model with one segment fails.
+    if config.segments > 1 and conventions.segments is not False:
         inputs.insert(1, "token_type_ids")
     settings: dict[str, Any] = {
         # The generic class takes tokenizer.json as it is; the named ones rebuild parts of it.
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_input_names": inputs,
-        "model_max_length": max_length,
+        "model_max_length": config.max_length,
     }
-    roles = {
-        "pad_token": tokenizer.pad_id,
-        "unk_token": tokenizer.unknown_id,
-        "cls_token": tokenizer.start_id,
-        "sep_token": tokenizer.separator_id,
-        "mask_token": tokenizer.mask_id,
-        "eos_token": tokenizer.end_of_text_id,
-    }
-    settings |= {role: tokenizer.tokens([id])[0] for role, id in roles.items() if id is not None}
+    roles = tokenizer.roles.items()
+    settings |= {role: tokenizer.tokens([id])[0] for role, id in roles if id is not None}
+    if config.causal and set(conventions.stop_ids) - {tokenizer.end_of_text_id}:
+        write_json(folder / "generation_config.json", {"eos_token_id": list(conventions.stop_ids)})
     write_atomically(folder / "tokenizer.json", tokenizer.backend.to_str().encode())
     write_json(folder / "tokenizer_config.json", settings | more)

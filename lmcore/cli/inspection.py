@@ -109,7 +109,11 @@ def params(options: argparse.Namespace) -> Report:
 
 
 def tokenize(options: argparse.Namespace) -> Report:
-    encoding = lmcore.load_tokenizer(options.model).encode(options.text, options.pair)
+    from lmcore.text.tokenizers.coverage import warn_if_unreadable
+
+    tokenizer = lmcore.load_tokenizer(options.model)
+    encoding = tokenizer.encode(options.text, options.pair, literal=tokenizer.conventions.literal)
+    warn_if_unreadable(tokenizer, [options.text, options.pair or ""])
     shown = [token.replace("\n", "\\n") for token in encoding.tokens]
     rows = [(str(id), token) for id, token in zip(encoding.ids, shown, strict=True)]
     data = {"ids": encoding.ids, "tokens": encoding.tokens, "segments": encoding.segments}
@@ -117,6 +121,8 @@ def tokenize(options: argparse.Namespace) -> Report:
 
 
 def mask(options: argparse.Namespace) -> Report:
+    from lmcore.text.tokenizers.coverage import warn_if_unreadable
+
     text = options.text
     if options.file is not None:
         corpus = lmcore.Corpus(options.file, encoding=options.encoding)
@@ -128,6 +134,7 @@ def mask(options: argparse.Namespace) -> Report:
     masking = lmcore.Masking(rate=options.rate, whole_word=whole_word, **options.mix)
     tokenizer = lmcore.load_tokenizer(options.model)
     encoding = tokenizer.encode(text, literal=True, words=words)
+    warn_if_unreadable(tokenizer, [text])
     masked = lmcore.mask_tokens(
         encoding.ids, tokenizer, masking, options.seed, encoding.word_starts
     )

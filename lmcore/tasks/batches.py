@@ -41,7 +41,8 @@ class TaskBatch:
         """The ids, the attention mask and the segments, with a row for each sequence."""
         sequences = [sequence for each in self.inputs for sequence in each.sequences]
         ids = padded([sequence.ids for sequence in sequences], 0).to(self.device)
-        ends = torch.tensor([[len(s.ids), s.second] for s in sequences], device=self.device)
+        lengths = [[len(s.ids), s.second if s.segmented else len(s.ids)] for s in sequences]
+        ends = torch.tensor(lengths, device=self.device)
         columns = torch.arange(ids.shape[1], device=self.device)
         is_real = columns < ends[:, :1]
         return ids, is_real, (is_real & (columns >= ends[:, 1:])).long()

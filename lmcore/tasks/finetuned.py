@@ -52,8 +52,12 @@ class FineTuned:
         write_weights(folder, {names.get(name, name): value for name, value in weights.items()})
         # GPT has no padding token, and transformers needs one to make a batch.
         padding = self.tokenizer.pad_id or self.tokenizer.end_of_text_id or 0
-        settings = {"pad_token": self.tokenizer.tokens([padding])[0], "split_special_tokens": True}
-        save_tokenizer(self.tokenizer, folder, self.max_length, **settings)
+        settings = {
+            "pad_token": self.tokenizer.tokens([padding])[0],
+            "split_special_tokens": self.tokenizer.conventions.literal,
+            "model_max_length": self.max_length,
+        }
+        save_tokenizer(self.tokenizer, folder, config, **settings)
         write_json(folder / "config.json", {"pad_token_id": padding} | self._hub_config())
 
     def _hub_config(self) -> dict[str, Any]:

@@ -20,6 +20,7 @@ MIN_LENGTH = 16
 class Sequence:
     ids: list[int]
     second: int  # Where the second segment begins, or the length if there is none.
+    segmented: bool = True  # Whether the model is told so.
 
 
 @dataclass(frozen=True)
@@ -29,12 +30,14 @@ class Layout:
     start: int
     between: list[int]
     end: int
+    segmented: bool = True
 
     @classmethod
     def of(cls, tokenizer: Tokenizer) -> "Layout":
         if tokenizer.start_id is not None and tokenizer.separator_id is not None:
             between = [tokenizer.separator_id] * tokenizer.pair_separators
-            return cls(tokenizer.start_id, between, tokenizer.separator_id)
+            segmented = tokenizer.conventions.segments is not False
+            return cls(tokenizer.start_id, between, tokenizer.separator_id, segmented)
         start, delimiter, end = map(tokenizer.backend.token_to_id, (START, DELIMITER, END))
         if None in (start, delimiter, end):
             raise InputError(
@@ -48,7 +51,13 @@ class Layout:
 
     def pair(self, first: list[int], second: list[int]) -> Sequence:
         opening = [self.start, *first, *self.between]
-        return Sequence([*opening, *second, self.end], len(opening))
+        return Sequence([*opening, *second, self.end], len(opening), self.segmented)
+
+    def is_that_of(self, tokenizer: Tokenizer, segments: bool = False) -> bool:
+        """Whether the tokenizer's own template, which transformers follows, gives the same."""
+        word, theirs = tokenizer.encode("a", special_tokens=False).ids, tokenizer.encode("a", "a")
+        ours = self.pair(word, word)
+        return theirs.ids == ours.ids and (not segments or theirs.segments.count(0) == ours.second)
 
 
 class Frame:
@@ -63,33 +72,60 @@ class Frame:
         self.task, self.config, self.length = task, config, length
         self.layout, self.tokenizer = Layout.of(tokenizer), tokenizer
         self.numbers = {label: number for number, label in enumerate(task.labels)}
+        segments = tokenizer.conventions.segments
+        if segments and not config.segments:
+            raise InputError(
+                "This GPT's tokenizer passes it token_type_ids, which lmcore's GPT does not read. "
+                "If it was trained without them, list model_input_names without them in "
+                "tokenizer_config.json. If not, fine-tune it with lmcore."
+            )
+        if segments is not None and not self.layout.is_that_of(tokenizer, segments):
+            raise InputError(
+                "This model's tokenizer marks a text's start and end otherwise than its paper "
+                "does, so lmcore would give other answers. Fine-tune it with lmcore."
+            )
 
     def room(self, paired: bool) -> int:
         """How many tokens of text fit beside the markers."""
         return self.length - 2 - paired * len(self.layout.between)
 
     def encode(self, text: str) -> Any:
-        """With no markers. Text that spells one, such as "[SEP]", stays text."""
-        return self.tokenizer.literal_backend.encode(text, add_special_tokens=False)
+        """With no markers. Text that spells one, such as "[SEP]", stays text in our own models."""
+        tokenizer = self.tokenizer
+        backend = tokenizer.literal_backend if tokenizer.conventions.literal else tokenizer.backend
+        return backend.encode(text, add_special_tokens=False)
 
     def ids(self, text: str) -> list[int]:
         ids: list[int] = self.encode(text).ids
         return ids
 
 
-def with_task_tokens(tokenizer: Tokenizer) -> Tokenizer:
+def with_task_tokens(tokenizer: Tokenizer, segments: bool = False) -> Tokenizer:
     """GPT pre-trains on bare text, so its markers are new at fine-tuning. BERT already has them."""
-    if tokenizer.start_id is not None and tokenizer.separator_id is not None:
-        return tokenizer
     backend = tokenizers.Tokenizer.from_str(tokenizer.backend.to_str())
-    backend.add_special_tokens([START, DELIMITER, END])
-    # With this, transformers lays texts out as `Layout` does.
-    backend.post_processor = tokenizers.processors.TemplateProcessing(
-        single=f"{START} $A {END}",
-        pair=f"{START} $A {DELIMITER} $B {END}",
-        special_tokens=[(token, backend.token_to_id(token)) for token in (START, DELIMITER, END)],
+    if tokenizer.start_id is None or tokenizer.separator_id is None:
+        backend.add_special_tokens([START, DELIMITER, END])
+    marked = Tokenizer(backend)
+    if not Layout.of(marked).is_that_of(marked, segments):
+        backend.post_processor = _template(marked, segments)
+    return marked
+
+
+def _template(tokenizer: Tokenizer, segments: bool) -> Any:
+    """With this, transformers lays texts out as `Layout` does."""
+    layout, second = Layout.of(tokenizer), f":{int(segments)}"
+    ids = [layout.start, *layout.between, layout.end]
+    start, *between, end = markers = tokenizer.tokens(ids)
+    template = tokenizers.processors.TemplateProcessing(
+        single=[start, "$A", end],
+        pair=[start, "$A", *between, "$B" + second, end + second],
+        special_tokens=list(dict(zip(markers, ids, strict=True)).items()),
     )
-    return Tokenizer(backend)
+    if tokenizer.pair_separators == 1 or tokenizer.start_id is None:
+        return template
+    # RoBERTa's own template also keeps a word's leading space out of its offsets.
+    trim = tokenizers.processors.ByteLevel(add_prefix_space=False, trim_offsets=True)
+    return tokenizers.processors.Sequence([trim, template])
 
 
 def fit_pair(first: list[int], second: list[int], room: int) -> tuple[list[int], list[int]]:

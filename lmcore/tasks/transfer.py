@@ -63,7 +63,7 @@ def attach_head(body: Body, task: Task, dropout: float, layers: int | None = Non
     layers = blocks if layers is None else layers
     if layers > blocks:
         raise InputError(f"This model has {blocks} layer(s), so {layers} can't be transferred.")
-    tokenizer = with_task_tokens(body.tokenizer)
+    tokenizer = with_task_tokens(body.tokenizer, body.config.segments > 1)
     config = replace(
         body.config,
         vocab_size=max(body.config.vocab_size, tokenizer.vocab_size),

@@ -66,7 +66,7 @@ def test_decoding_closes_up_contractions(tokenizer):
 
 
 def test_a_saved_tokenizer_reads_the_same_here_and_in_transformers(tokenizer, tmp_path):
-    save_tokenizer(tokenizer, tmp_path, 512)
+    save_tokenizer(tokenizer, tmp_path, lmcore.preset("gpt1"))
     config = released(GPT1, weights=False) / "config.json"
     (tmp_path / "config.json").write_bytes(config.read_bytes())
     wanted = tokenizer.encode(TYPESET).ids

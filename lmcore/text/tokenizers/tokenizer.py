@@ -19,6 +19,24 @@ _LOOSE_SPACE = re.compile(
     r"| (?=(?:n't|'(?:s|d|m|ll|re|ve))\b)| (?=\n)|(?<=\n) "  # The released GPT-1's own tokens.
 )
 _QUOTED = re.compile(r'" ?([^"]*?)(?: ?(")|$)')  # A straight quote opens, and the next closes.
+# The spellings of each marker, under transformers' name for it.
+ROLES = {
+    "pad_token": ("[PAD]", "<pad>"),
+    "unk_token": ("[UNK]", "<unk>"),
+    "cls_token": ("[CLS]", "<s>"),
+    "sep_token": ("[SEP]", "</s>"),
+    "mask_token": ("[MASK]", "<mask>"),
+    "eos_token": ("<|endoftext|>",),
+}
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a model expects its tokens to be used. Another program's may differ from lmcore's."""
+
+    literal: bool = True  # Whether "[SEP]" in a task's text is ordinary characters.
+    segments: bool | None = None  # Whether it is given segments. None: if it has two.
+    stop_ids: tuple[int, ...] = ()  # Generation ends at any of them.
 
 
 @dataclass(frozen=True)
@@ -38,21 +56,24 @@ class Encoding:
 class Tokenizer:
     """Get one from `load_tokenizer` or `train_tokenizer`. An id that it lacks is None."""
 
-    def __init__(self, backend: tokenizers.Tokenizer) -> None:
+    def __init__(
+        self, backend: tokenizers.Tokenizer, conventions: Conventions | None = None
+    ) -> None:
         backend.no_padding()
         backend.no_truncation()
-        self.backend = backend
+        self.backend, self.conventions = backend, conventions or Conventions()
         self.kind = _kind_of(backend)
         self.vocab_size: int = backend.get_vocab_size()
         added = backend.get_added_tokens_decoder()
         special = {token.content: id for id, token in added.items() if token.special}
         self.special_ids: list[int] = sorted(special.values())
-        self.pad_id: int | None = special.get("[PAD]", special.get("<pad>"))
-        self.unknown_id: int | None = special.get("[UNK]", special.get("<unk>"))
-        self.start_id: int | None = special.get("[CLS]", special.get("<s>"))
-        self.separator_id: int | None = special.get("[SEP]", special.get("</s>"))
-        self.mask_id: int | None = special.get("[MASK]", special.get("<mask>"))
-        self.end_of_text_id: int | None = special.get("<|endoftext|>")
+        self.roles: dict[str, int | None] = {
+            role: next((special[each] for each in spellings if each in special), None)
+            for role, spellings in ROLES.items()
+        }
+        self.pad_id, self.unknown_id = self.roles["pad_token"], self.roles["unk_token"]
+        self.start_id, self.separator_id = self.roles["cls_token"], self.roles["sep_token"]
+        self.mask_id, self.end_of_text_id = self.roles["mask_token"], self.roles["eos_token"]
 
     def encode(
         self,
