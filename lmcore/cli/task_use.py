@@ -3,12 +3,15 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import lmcore
 from lmcore.cli.common import Commands, Report, add_command, add_hardware, count_argument, table
 from lmcore.cli.evaluation_text import evaluation_text
 from lmcore.cli.task_flags import add_columns, add_task, columns
+
+if TYPE_CHECKING:
+    from lmcore.tasks.kinds.base import Guess
 
 
 def add_commands(commands: Commands) -> None:
@@ -61,8 +64,13 @@ def predict(options: argparse.Namespace) -> Report:
         "confidences": [guess.confidence for guess in guesses],
         "truncated": sum(guess.truncated for guess in guesses),
     }
+    if is_tagged := any(guess.words for guess in guesses):
+        data["words"] = [guess.words for guess in guesses]
+        data["entities"] = [list(map(asdict, guess.entities)) for guess in guesses]
     if options.out is not None:
         return Report(data, f"Wrote {len(guesses):,} predictions to {options.out}.")
+    if is_tagged:
+        return Report(data, table([[line] for guess in guesses for line in _tagged(guess)], "l"))
     rows = [(_shown(g.value), f"{g.confidence:.0%}" if g.confidence else "") for g in guesses]
     return Report(data, table(rows, "lr"))
 
@@ -71,6 +79,12 @@ def _shared(options: argparse.Namespace) -> dict[str, Any]:
     names = ("encoding", "null_threshold", "device", "precision")
     passed = {name: getattr(options, name) for name in names}
     return passed | {"columns": columns(options), "progress": True}
+
+
+def _tagged(guess: "Guess") -> list[str]:
+    """The words with their tags, and below them each entity with its offsets."""
+    words = " ".join(map("/".join, zip(guess.words, guess.value or (), strict=True)))
+    return [words, *(f"  {e.start}-{e.end} {e.text} {e.type}".rstrip() for e in guess.entities)]
 
 
 def _shown(value: Any) -> str:

@@ -50,9 +50,10 @@ def span_columns(table: Table, asked: Columns, expected: bool) -> dict[str, int]
     if _are_nested([row[roles["answers"]] for row in rows]) and keys[roles["answers"]] == "answers":
         return roles
     share = _share_inside(rows, roles["answers"], roles["context"])
-    if share >= (0.5 if is_named else 0.8) and (
-        is_named or _asks(chooser.values[roles["question"]])
-    ):
+    # A class's name may be in its text too, but it recurs more than answers do.
+    given = chooser.values[roles["answers"]]
+    are_answers = _asks(chooser.values[roles["question"]]) or len(set(given)) > len(given) / 3
+    if (is_named and share >= 0.5) or (are_answers and share >= 0.8):
         return roles
     if is_named and not asked.text:
         names = [chooser.header[roles[role]] for role in ("context", "question", "answers")]

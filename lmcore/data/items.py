@@ -13,6 +13,8 @@ from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError, require_at_least, require_choice
 
 DEV_SHARE = 0.1
+# A tagger's words in raw text: those of `split_words`, each character, or what the model says.
+WORD_RULES = ("plain", "characters", "learnt")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Task:
     paired: bool | None = False  # None leaves it to the data.
     symmetric: bool = False  # The order of the pair means nothing, so a GPT reads both orders.
     unanswerable: bool = False  # A span task in which "no answer" is allowed.
+    word_rule: str = "plain"  # One of `WORD_RULES`. Fine-tuning sets it from the examples.
     name: str | None = None  # The benchmark's, if it is one.
     columns: dict[str, str] = field(default_factory=dict)  # Those of the user's training file.
     trained_on: str = ""  # The fingerprint of the examples that a model was given,
@@ -57,10 +60,12 @@ class Task:
     def __post_init__(self) -> None:
         object.__setattr__(self, "labels", tuple(map(str, self.labels)))
         require_choice("kind of task", self.kind, list(KINDS))
+        require_choice("rule for words", self.word_rule, WORD_RULES)
 
     @property
     def outputs(self) -> int:
-        return KINDS[self.kind].outputs or len(self.labels)
+        """A tagger that learns where words end has one more, for "this continues a word"."""
+        return KINDS[self.kind].outputs or len(self.labels) + (self.word_rule == "learnt")
 
 
 @dataclass(frozen=True)

@@ -44,12 +44,12 @@ def read_dataset(
     form = KINDS[kind] if kind else None
     may_be_tagged, must_be_tagged = form is None or form.per_word, bool(form and form.per_word)
     if may_be_tagged and is_conll(path, encoding, asked, must_be_tagged and labelled):
-        return read_conll(path, encoding, labelled, asked)
+        return read_conll(path, encoding, labelled, asked, like)
 
     hints = list(like.columns.values()) if like else []
     lone = [*TEXT_NAMES, *map(name_key, [*hints, asked.text or "text"])]
     table = with_header(read_table(path, encoding, lone), asked, hints)
-    if may_be_tagged and (tagged := tagged_in(table, asked, must_be_tagged, labelled)):
+    if may_be_tagged and (tagged := tagged_in(table, asked, must_be_tagged, labelled, like)):
         return tagged
     may_be_questions = form is None or form.questions
     if may_be_questions and (questions := questions_in(table, kind, labelled, asked)):

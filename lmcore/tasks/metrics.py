@@ -2,10 +2,14 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+
+from lmcore.data.tagged.schemes import entities, marks_entities
+from lmcore.text.words import count_unspaced, split_words
 
 _PUNCTUATION = str.maketrans("", "", string.punctuation)
 
@@ -63,43 +67,39 @@ def answer_words(text: str) -> list[str]:
     return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_PUNCTUATION)).split()
 
 
-def answer_scores(gold: Sequence[str], said: str) -> tuple[float, float]:
-    """Exact match and F1 against the closest true answer. With none, only silence is right."""
+def unspaced_answer_words(text: str) -> list[str]:
+    """DRCD counts characters. A number or a Latin word is one, and the A of 維生素A stays."""
+    kept = (c for c in text.lower() if not unicodedata.category(c).startswith("P"))
+    return split_words("".join(kept))
+
+
+def answer_scores(
+    gold: Sequence[str], said: str, unspaced: bool | None = None
+) -> tuple[float, float]:
+    """Exact match and F1 against the closest true answer. With none, only silence is right.
+
+    unspaced: whether the passage is in a script such as Chinese. Left out, the answers decide.
+    """
 
     def f1(true: list[str]) -> float:
         shared = (Counter(true) & Counter(words)).total()
         return 2 * shared / (len(true) + len(words)) if true or words else 1.0
 
-    words, answers = answer_words(said), list(filter(None, map(answer_words, gold))) or [[]]
+    unspaced = any(map(count_unspaced, gold)) if unspaced is None else unspaced
+    split = unspaced_answer_words if unspaced else answer_words
+    words, answers = split(said), list(filter(None, map(split, gold))) or [[]]
     return float(words in answers), max(map(f1, answers))
 
 
-def span_metrics(gold: Sequence[Sequence[str]], said: Sequence[str]) -> dict[str, float]:
-    exact, f1 = np.mean([answer_scores(*pair) for pair in zip(gold, said, strict=True)], axis=0)
-    return {"f1": float(f1), "exact_match": float(exact)}
-
-
-def entities(tags: Sequence[str]) -> set[tuple[str, int, int]]:
-    """Each (type, first word, last word), read as CoNLL's scorer reads IOB1, IOB2 and BIOES."""
-    found: list[tuple[str, int, int]] = []
-    open_type = None
-    for position, tag in enumerate(tags):
-        prefix, _, kind = tag.partition("-")
-        if kind and kind == open_type and prefix in "IEL":
-            found[-1] = (kind, found[-1][1], position)
-        elif kind:
-            found.append((kind, position, position))
-        open_type = kind if prefix in "BI" else None
-    return set(found)
-
-
-def tag_metrics(gold: Sequence[Sequence[str]], said: Sequence[Sequence[str]]) -> dict[str, float]:
-    """Accuracy is over words. F1 is over whole entities, if the tags mark any."""
+def tag_metrics(
+    gold: Sequence[Sequence[str]], said: Sequence[Sequence[str]], labels: Sequence[str] = ()
+) -> dict[str, float]:
+    """Accuracy is over words. F1 is over whole entities, if the `labels` mark any."""
     pairs = list(zip(gold, said, strict=True))
     right = [a == b for true, guess in pairs for a, b in zip(true, guess, strict=True)]
     scores = {"accuracy": float(np.mean(right))}
-    if not all(re.fullmatch(r"O|[BIESLU]-.+", tag) for tags in gold for tag in tags):
+    if not marks_entities(labels or [tag for tags in gold for tag in tags]):
         return scores
-    found = [(entities(true), entities(guess)) for true, guess in pairs]
+    found = [(set(entities(true)), set(entities(guess))) for true, guess in pairs]
     total = sum(len(true) + len(guess) for true, guess in found)
     return {"f1": 2 * sum(len(true & guess) for true, guess in found) / max(total, 1)} | scores

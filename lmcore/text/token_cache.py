@@ -20,8 +20,9 @@ from lmcore.text.sentences import split_sentences
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.text.tokenizers.training import train_tokenizer
+from lmcore.text.words import count_unspaced, unspaced_word_starts
 
-CACHE_VERSION = 2  # Raise it when reading, splitting or training would give other tokens.
+CACHE_VERSION = 3  # Raise it when reading, splitting or training would give other tokens.
 BATCH_CHARACTERS = 2**18
 
 
@@ -38,11 +39,27 @@ def tokenize_corpus(
 
         trained = _cached(corpus, f"{kind} {vocab_size}", train) / "tokenizer.json"
         tokenizer = Tokenizer(tokenizers.Tokenizer.from_file(str(trained)))
-    ready = tokenizer
-    folder = _cached(corpus, ready.backend.to_str(), lambda to: _write(corpus, ready, to, progress))
+    return _tokenized(corpus, tokenizer, progress, by_character=True)
+
+
+def tokenize_by_clause(corpus: Corpus, tokenizer: Tokenizer, progress: bool) -> TokenizedCorpus:
+    """The same tokens with the tokenizer's own words: under byte-level BPE, a Chinese clause.
+
+    It is for whole-word runs whose settings don't name their words, as those began this way.
+    """
+    return _tokenized(corpus, tokenizer, progress, by_character=False)
+
+
+def _tokenized(
+    corpus: Corpus, tokenizer: Tokenizer, progress: bool, by_character: bool
+) -> TokenizedCorpus:
+    recipe = f"{by_character} {tokenizer.backend.to_str()}"
+    folder = _cached(
+        corpus, recipe, lambda to: _write(corpus, tokenizer, to, progress, by_character)
+    )
 
     def mapped(name: str) -> np.ndarray:
-        path, dtype = folder / name, _array_types(ready)[name]
+        path, dtype = folder / name, _array_types(tokenizer)[name]
         # A plain view, because slicing the memmap subclass is several times slower.
         return (
             np.asarray(np.memmap(path, dtype, "r")) if path.stat().st_size else np.empty(0, dtype)
@@ -53,7 +70,13 @@ def tokenize_corpus(
     documents = np.stack([bounds[:-1], bounds[1:]], axis=1)
     chapters = np.unique(mapped("chapter_starts"))
     return TokenizedCorpus(
-        ready, mapped("ids"), mapped("word_starts"), starts, documents, chapters, mapped("counts")
+        tokenizer,
+        mapped("ids"),
+        mapped("word_starts"),
+        starts,
+        documents,
+        chapters,
+        mapped("counts"),
     )
 
 
@@ -82,7 +105,9 @@ def _array_types(tokenizer: Tokenizer) -> dict[str, type]:
     return {"ids": ids, "word_starts": np.bool_} | dict.fromkeys(indices, np.int64)
 
 
-def _write(corpus: Corpus, tokenizer: Tokenizer, folder: Path, progress: bool) -> None:
+def _write(
+    corpus: Corpus, tokenizer: Tokenizer, folder: Path, progress: bool, by_character: bool
+) -> None:
     types = _array_types(tokenizer)
     counts = np.zeros(tokenizer.vocab_size, np.int64)
     tokens = sentences = 0
@@ -98,15 +123,19 @@ def _write(corpus: Corpus, tokenizer: Tokenizer, folder: Path, progress: bool) -
 
         for batch in _batches(corpus):
             split = [split_sentences(paragraph.text) for paragraph in batch]
-            encodings = tokenizer.literal_backend.encode_batch(
-                list(chain.from_iterable(split)), add_special_tokens=False
-            )
+            texts = list(chain.from_iterable(split))
+            encodings = tokenizer.literal_backend.encode_batch(texts, add_special_tokens=False)
             lengths = np.array([len(encoding) for encoding in encodings])
             ids = np.fromiter(chain.from_iterable(e.ids for e in encodings), np.int64)
             words = np.fromiter(chain.from_iterable(e.word_ids for e in encodings), np.int64)
-            starts = (lengths.cumsum() - lengths)[lengths > 0]
+            stops = lengths.cumsum()
+            starts = (stops - lengths)[lengths > 0]
             word_starts = np.diff(words, prepend=-1) != 0
             word_starts[starts] = True
+            for n in np.flatnonzero(list(map(count_unspaced, texts))) if by_character else ():
+                own = word_starts[stops[n] - lengths[n] : stops[n]]
+                if not own.all():
+                    own[unspaced_word_starts(texts[n], encodings[n].offsets)] = True
 
             kept_before = np.append(0, (lengths > 0).cumsum())
             openings = sentences + kept_before[np.cumsum([0, *map(len, split[:-1])])]

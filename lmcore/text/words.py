@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 
 from lmcore.text.sentences import ABBREVIATIONS
 
@@ -84,14 +85,13 @@ def is_segmented(text: str) -> bool:
     return count_unspaced(text) <= MAX_MEAN_WORD_LENGTH * len(_UNSPACED_RUN.findall(text))
 
 
-def opens_unspaced_word(text: str, tokens: Sequence[Offsets]) -> list[bool]:
-    """Which tokens begin a word where no space shows it.
+def unspaced_word_starts(text: str, tokens: Sequence[Offsets]) -> list[int]:
+    """The numbers of the tokens that begin a word where no space shows it.
 
     Byte-level BPE may cut a character in pieces, and only the first of those begins a word.
     """
+    if not count_unspaced(text):
+        return []
     boundaries = {match.start() for match in _UNMARKED_BOUNDARY.finditer(text)}
-    ends_before = [0, *(end for _, end in tokens)]
-    return [
-        start >= end_before and start in boundaries
-        for (start, _), end_before in zip(tokens, ends_before, strict=False)
-    ]
+    pairs = enumerate(pairwise(tokens), start=1)
+    return [n for n, ((_, end), (start, _)) in pairs if start >= end and start in boundaries]

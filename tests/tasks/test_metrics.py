@@ -7,6 +7,7 @@ from sklearn import metrics as sk
 
 from lmcore import Answer, Dataset, Item, Task
 from lmcore.tasks import metrics
+from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess
 from lmcore.tasks.kinds.span import best_null_threshold
 from lmcore.tasks.scoring import assess
@@ -49,16 +50,29 @@ def test_correlations_are_scipys_with_ties(seed):
         ([], "Paris", 0, 0),
         (["Paris"], "", 0, 0),
         (["the", "Paris"], "", 0, 0),
+        (["台中市西區"], "台中市", 0, 0.75),
+        (["《紅樓夢》"], "紅樓夢。", 1, 1),
+        (["1912年"], "1913 年", 0, 0.5),
+        (["維生素A"], "維生素", 0, 6 / 7),
     ],
 )
 def test_squad_scores_by_hand(gold, said, exact, f1):
     assert metrics.answer_scores(gold, said) == pytest.approx((exact, f1))
 
 
+def test_the_passage_decides_whether_characters_or_words_are_counted():
+    def f1(passage):
+        item = Item(passage, "?", (Answer(passage.index("大都"), "大都"),))
+        return kind_named("span").metrics(Task(kind="span"), [item], ["大"])["f1"]
+
+    assert f1("元朝的首都是大都。") == pytest.approx(2 / 3)
+    assert f1("The capital was called 大都 then.") == 0  # As SQuAD's script has it.
+
+
 def test_entities_and_their_f1_by_hand():
     tags = ["I-PER", "I-PER", "B-PER", "I-LOC", "O", "B-ORG", "E-ORG", "I-ORG", "S-X"]
     spans = [("PER", 0, 1), ("PER", 2, 2), ("LOC", 3, 3), ("ORG", 5, 6), ("ORG", 7, 7), ("X", 8, 8)]
-    assert metrics.entities(tags) == set(spans)
+    assert metrics.entities(tags) == spans
     scores = metrics.tag_metrics([["B-A", "I-A", "O", "B-B"]], [["B-A", "O", "O", "B-B"]])
     assert scores == {"f1": 0.5, "accuracy": 0.75}
     assert metrics.tag_metrics([["NOUN", "VERB"]], [["NOUN", "NOUN"]]) == {"accuracy": 0.5}

@@ -140,6 +140,9 @@ def test_a_released_tagger_agrees_with_its_pipeline():
     pieces = hf.pipeline("ner", str(folder), device="cpu")(text, ignore_labels=[])
     firsts = [p["entity"] for p in pieces if p["start"] == 0 or text[p["start"] - 1] == " "]
     assert list(ours.value) == firsts and {"B-PER", "I-LOC", "B-ORG"} <= set(firsts)
+    [raw] = lmcore.predict(folder, ["He left Texas,China (Mexico)."], device="cpu")
+    assert raw.words[-3:] == ("(", "Mexico", ").")
+    assert [(e.type, e.start) for e in raw.entities] == [("LOC", 8), ("LOC", 14), ("LOC", 21)]
 
 
 @pytest.mark.hub

@@ -39,6 +39,8 @@ def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
 
 
 def _flat(value: Any) -> Any:
+    if isinstance(value, list):
+        return json.dumps(value, ensure_ascii=False)
     return " ".join(value) if isinstance(value, tuple) else value
 
 

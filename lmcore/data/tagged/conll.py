@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby, islice, pairwise
 from pathlib import Path
 
-from lmcore.data.items import Dataset
+from lmcore.data.items import Dataset, Task
 from lmcore.data.tables.columns import TEXT_NAMES, Columns
 from lmcore.data.tables.delimited import MAX_TITLE_LINES
 from lmcore.data.tables.reading import name_key, read_lines
@@ -21,6 +22,7 @@ _SUFFIXES = (".conll", ".conllu", ".iob", ".iob2", ".bio", ".bioes", ".bilou", "
 _TABLES = (".csv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls")
 _COMMENT = re.compile(r"-DOCSTART-|# ?\S+.*=|# newdoc|# newpar")
 _POSITION = re.compile(r"\d+([-.]\d+)?")  # In CoNLL-U, "1-2" and "1.1" are notes about words.
+TAG_FIELD = "CoNLL tag"  # Its key in a task's `columns`.
 CONLL_U_FIELDS = 10
 SAMPLE_LINES = 500
 
@@ -52,8 +54,10 @@ def is_conll(path: Path, encoding: str | None, asked: Columns, expected: bool) -
     return has_sentences and is_even and has_tags
 
 
-def read_conll(path: Path, encoding: str | None, labelled: bool, asked: Columns) -> Dataset:
-    """`asked` may give the numbers of the word's column and the tag's."""
+def read_conll(
+    path: Path, encoding: str | None, labelled: bool, asked: Columns, like: Task | None
+) -> Dataset:
+    """`asked` may give the numbers of the word's column and the tag's, and `like` the tag's."""
     texts, encoding = read_lines(path, encoding)
     lines = _split([(n, text) for n, text in enumerate(texts, 1) if not _COMMENT.match(text)])
     if lines and _is_header(lines[0][1]):
@@ -66,6 +70,8 @@ def read_conll(path: Path, encoding: str | None, labelled: bool, asked: Columns)
         lines = [line for line in uncommented if not line[1] or line[1][0].isdecimal()]
     rows = [fields for _, fields in lines if fields]
     width = _usual_width(rows)
+    if like and not asked.label and int(like.columns.get(TAG_FIELD, width + 1)) <= width:
+        asked = replace(asked, label=like.columns[TAG_FIELD])
     word, tag = _columns([row for row in rows if len(row) == width], numbered, asked, path)
     if labelled:
         _require_tags(lines, width, path)
@@ -75,7 +81,8 @@ def read_conll(path: Path, encoding: str | None, labelled: bool, asked: Columns)
         tags = [fields[tag] for fields in evened] if labelled else None
         return Sentence(block[0][0], [fields[word] for fields in evened], tags)
 
-    return tagged_dataset(map(sentence, _blocks(lines, numbered)), str(path), encoding, {})
+    chosen = {TAG_FIELD: asked.label} if asked.label else {}
+    return tagged_dataset(map(sentence, _blocks(lines, numbered)), str(path), encoding, chosen)
 
 
 def _is_header(fields: list[str]) -> bool:

@@ -67,7 +67,7 @@ def _spellings(tags: list[str], source: str) -> dict[str, str]:
         )
     if not has_places(different):
         return {tag: tag for tag in different}
-    names = class_names(tags)
+    names = class_names(sorted(tags))  # Capitals win a tie.
     return {tag: names[label_key(tag)] for tag in different}
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from lmcore.data.items import Dataset
+from lmcore.data.items import Dataset, Task
 from lmcore.data.literals import unflattened
 from lmcore.data.tables.columns import TEXT_NAMES, Chooser, Columns
 from lmcore.data.tables.reading import Row, Table, name_key
@@ -25,12 +25,19 @@ _SENTENCE_ID = re.compile(
 )
 
 
-def tagged_in(table: Table, asked: Columns, expected: bool, labelled: bool) -> Dataset | None:
+def tagged_in(
+    table: Table, asked: Columns, expected: bool, labelled: bool, like: Task | None
+) -> Dataset | None:
     """The tagged sentences of a table whose header has been found, or None if it holds none.
 
     expected: the table is for a tagger, so less evidence will do.
+    like: that tagger's task. Its training file's column of tags is read again, if it is here.
     """
-    layout = _Layout(_with_own_header(table, asked), asked, labelled)
+    table = _with_own_header(table, asked)
+    trained_on = like.columns.get("label", "") if like else ""
+    if not trained_on.isdecimal() and trained_on in (table.header or []):
+        asked = replace(asked, label=asked.label or trained_on)
+    layout = _Layout(table, asked, labelled)
     if asked.pair and not expected:
         return None
     if layout.has_sentence_rows(expected):
@@ -74,7 +81,7 @@ class _Layout:
         named = Chooser(sample).named
         self.marked = [n for n, cells in enumerate(self.cells) if _mark_places(cells)]
         known = [n for name in TAG_NAMES for n, key in enumerate(self.keys) if key == name]
-        self.candidates = sorted(known, key=lambda n: n not in self.marked) + self.marked[::-1]
+        self.candidates = sorted(known + self.marked[::-1], key=lambda n: n not in self.marked)
         self.tag = named(asked.label) if asked.label and labelled else _first(self.candidates)
         self.word = named(asked.text) if asked.text else self._word_column()
 
@@ -102,12 +109,15 @@ class _Layout:
             return False
         texts = self.cells[self.word]
         are_lists = _mostly([isinstance(unflattened(text), list) for text in texts if text])
-        if not self.labelled or self.tag is None:
-            return are_lists and not self.labelled
+        if not self.labelled:
+            is_split = self.keys[self.word] in ("tokens", "words")
+            return are_lists or (is_split and _mostly([len(_listed(text)) > 1 for text in texts]))
+        if self.tag is None:
+            return False
         tags = [_listed(cell) for cell in self.cells[self.tag]]
         if not _mostly([len(each) > 1 for each in tags if each], 0.3):
             return are_lists and expected
-        if expected or self.tag in self.marked:
+        if expected or (self.tag in self.marked and (are_lists or self._has_outside())):
             return True
         fits = [len(_listed(text)) == len(each) for text, each in zip(texts, tags, strict=True)]
         return _mostly(fits, 0.9) and (are_lists or len(set(map(len, tags))) > 2)
@@ -148,7 +158,8 @@ class _Layout:
         if not self.labelled:
             return is_named and (has_sentences or expected)
         is_marked = self.tag in self.marked
-        is_typed = is_marked and any(len(str(tag)) > 2 for tag in self.cells[self.tag or 0])
+        tags = map(str, self.cells[self.tag or 0])
+        is_typed = is_marked and self._has_outside() and any(len(tag) > 2 for tag in tags)
         return expected or is_typed or ((is_named or is_marked) and has_sentences)
 
     def word_rows(self) -> Iterator[Sentence]:
@@ -182,13 +193,19 @@ class _Layout:
         )
         return ends
 
+    def _has_outside(self) -> bool:
+        """Without O, S-100 and e-mail are more likely a product and a topic than tags."""
+        return any("O" in _listed(cell) for cell in self.cells[self.tag or 0])
+
     def _free(self) -> list[int]:
         taken = {self.word, *self.candidates, self.tag}
         return [n for n in range(len(self.keys)) if n not in taken]
 
     def _named_ids(self) -> list[int]:
         named = [n for n in self._free() if _SENTENCE_ID.fullmatch(self.keys[n])]
-        return [n for n in named if len(_changes(self.cells[n])) < 0.7 * len(self.cells[n])]
+        # A sentence's id that changes at every row counts no words: the rows are out of order.
+        changes = {n: _changes(self.cells[n], may_count=self.keys[n] == "id") for n in named}
+        return [n for n in named if len(changes[n]) < 0.7 * len(self.cells[n])]
 
     def _has_gaps(self) -> bool:
         """Whether empty rows part the sentences. They are gone, but the lines' numbers show it."""
@@ -200,14 +217,14 @@ class _Layout:
         return (row for row in self.table.rows if row[1] != self.table.header)
 
 
-def _changes(cells: list[Any]) -> list[int]:
+def _changes(cells: list[Any], may_count: bool = True) -> list[int]:
     """The rows where an id changes. A blank repeats the id above it.
 
     A column that counts the words of each sentence changes where it starts again.
     """
     filled = [(n, str(cell).strip()) for n, cell in enumerate(cells) if str(cell).strip()]
     changes = [(n, a, b) for (_, a), (n, b) in pairwise(filled) if a != b]
-    if len(changes) > len(cells) / 2 and all(id.isdecimal() for _, id in filled):
+    if may_count and len(changes) > len(cells) / 2 and all(id.isdecimal() for _, id in filled):
         restarts = [n for n, before, after in changes if int(after) < int(before)]
         if {str(cells[n]).strip() for n in restarts} in ({"0"}, {"1"}):
             return restarts

@@ -19,9 +19,9 @@ from lmcore.tasks import layouts
 from lmcore.tasks.finetuned import FineTuned, load_finetuned
 from lmcore.tasks.inputs import Transformation
 from lmcore.tasks.kinds import kind_named
-from lmcore.tasks.kinds.tags import words_of
 from lmcore.tasks.prediction import guess, input_logits
 from lmcore.text.tokenizers.tokenizer import Tokenizer
+from lmcore.text.words import word_offsets
 
 MAX_TOKENS = 48
 MAX_WORDS = 80
@@ -99,21 +99,25 @@ def task_answer(
         require_at_least("The number of choices", len(choices), 2)
     elif (task.paired or form.questions) and not second.strip():
         raise InputError("This model reads two texts. Give it the second, or the question.")
-    if form.per_word:
-        text = " ".join(words_of(text)[:MAX_WORDS])
+    notes = []
+    if form.per_word and (beyond := word_offsets(text)[MAX_WORDS:]):
+        text, notes = text[: beyond[0][0]], ["The rest of the text is not shown."]
     item = Item(text, second, choices=tuple(choices))
     [said] = guess(model, [item])
     data: dict[str, Any] = {"colour": model.model.config.family, "words": [], "guesses": []}
     if form.per_word:
-        tagged = zip(words_of(text), said.value, strict=True)
+        tagged = zip(said.words, said.value, strict=True)
         data["words"] = [(legible(word), "" if tag == "O" else tag) for word, tag in tagged]
+        found = (f"{e.type} “{legible(e.text)}” {e.start}–{e.end}".strip() for e in said.entities)
+        notes += [f"Entities, with their offsets: {'; '.join(found)}."] * bool(said.entities)
     elif said.confidence is not None:
         [logits] = input_logits(model, model.transformation()([item]), progress=False)
         shares = torch.from_numpy(logits).softmax(dim=0).tolist()
         ranked = sorted(zip(task.labels or choices, shares, strict=True), key=lambda p: -p[1])
         data["guesses"] = ranked[:SHOWN_CLASSES]
     title = kind_named(task.kind).headline(item, said)
-    data |= {"title": title, "notes": [f"Cut to {model.max_length} tokens."] * said.truncated}
+    notes += [f"Cut to {model.max_length} tokens."] * said.truncated
+    data |= {"title": title, "notes": notes}
     return Widget("task_answer", f"What the fine-tuned model says of the text. {title}.", data)
 
 

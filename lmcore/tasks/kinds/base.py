@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.tagged.segments import Entity
 from lmcore.models.config import ModelConfig
 from lmcore.models.task_model import TaskModel
 from lmcore.tasks import layouts
@@ -25,7 +26,7 @@ class Input:
     truncated: bool = False
     item: int = 0
     window: Window | None = None  # For spans.
-    words: dict[int, int] = field(default_factory=dict)  # For tags: word to position.
+    words: dict[int, int] = field(default_factory=dict)  # For tags: segment to position.
 
     @property
     def tokens(self) -> int:
@@ -41,6 +42,8 @@ class Guess:
     truncated: bool = False
     span: tuple[int, int] | None = None  # The best span's characters, even if it is turned down.
     null_margin: float | None = None  # By how much "no answer" outscores that span.
+    words: tuple[str, ...] = ()  # Those that the tags belong to,
+    entities: tuple[Entity, ...] = ()  # and the entities that the tags mark, if they are that sort.
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,13 @@ class TaskKind(ABC):
     foreign_length: int | None = None  # What another program's model reads, if not all that fits.
 
     # Inputs
+
+    def posed(self, training: Dataset) -> Task:
+        """The task, with whatever only the training examples can settle."""
+        return training.task
+
+    def unlabelled(self, item: Item) -> Item:
+        return replace(item, label=None)
 
     @abstractmethod
     def inputs(self, frame: layouts.Frame, item: Item) -> Iterator[Input]: ...

@@ -12,9 +12,10 @@ from lmcore.data.items import Dataset, Item, Task
 from lmcore.models.config import ModelConfig
 from lmcore.tasks.kinds.base import Confusion, Guess, HubHead, Input, Scored, TaskKind, Values
 from lmcore.tasks.layouts import Frame
-from lmcore.tasks.metrics import answer_scores, confusion, span_metrics
+from lmcore.tasks.metrics import answer_scores, confusion
 from lmcore.tasks.spans import Window, answer_tokens, best_span, windows
 from lmcore.text.sentences import split_sentences
+from lmcore.text.words import is_unspaced
 
 MAX_QUESTION_TOKENS = 64  # In SQuAD.
 
@@ -59,7 +60,8 @@ class AnswerSpan(TaskKind):
         return Guess(text, None, scored[0][0].truncated, (span.start, span.end), margin)
 
     def metrics(self, task: Task, items: Sequence[Item], said: Values) -> dict[str, float]:
-        return span_metrics(list(map(_answers, items)), said)
+        exact, f1 = np.mean([_scores(*pair) for pair in zip(items, said, strict=True)], axis=0)
+        return {"f1": float(f1), "exact_match": float(exact)}
 
     def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
         if training.task.unanswerable:
@@ -73,7 +75,7 @@ class AnswerSpan(TaskKind):
         return ["no answer", "an answer"], confusion(gold, list(map(bool, said)), (False, True))
 
     def error_size(self, item: Item, guess: Guess) -> float:
-        missed = 1 - answer_scores(_answers(item), guess.value)[1]
+        missed = 1 - _scores(item, guess.value)[1]
         return missed * (1 + abs(guess.null_margin or 0))
 
     def best_null_threshold(
@@ -97,16 +99,18 @@ class AnswerSpan(TaskKind):
 def best_null_threshold(items: Sequence[Item], guesses: Sequence[Guess]) -> dict[str, float]:
     """Start from answering nothing, and answer the surest questions first while F1 gains."""
     ranked = sorted(zip(items, guesses, strict=True), key=lambda pair: pair[1].null_margin or 0)
-    silent = [answer_scores(_answers(item), "")[1] for item, _ in ranked]
-    spoken = [
-        answer_scores(_answers(item), item.text[slice(*guess.span or (0, 0))])[1]
-        for item, guess in ranked
-    ]
+    silent = [_scores(item, "")[1] for item, _ in ranked]
+    spoken = [_scores(item, item.text[slice(*guess.span or (0, 0))])[1] for item, guess in ranked]
     totals = sum(silent) + np.cumsum([0, *np.subtract(spoken, silent)])
     margins = [guess.null_margin or 0 for _, guess in ranked]
     edges, best = [margins[0] - 1, *margins, margins[-1] + 1], int(totals.argmax())
     threshold = (edges[best] + edges[best + 1]) / 2
     return {"threshold": threshold, "f1": float(totals[best]) / len(items)}
+
+
+def _scores(item: Item, said: str) -> tuple[float, float]:
+    """The passage chooses the rule: SQuAD's English ones quote a Chinese name now and then."""
+    return answer_scores(_answers(item), said, is_unspaced(item.text))
 
 
 def _answers(item: Item) -> list[str]:

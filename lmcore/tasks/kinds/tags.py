@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
 from itertools import accumulate
 from typing import Any
 
@@ -10,7 +11,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lmcore.data.items import Dataset, Item, Task
-from lmcore.errors import InputError
+from lmcore.data.tagged.schemes import marks_entities
+from lmcore.data.tagged.segments import entities_in, known_words, segments, word_rule
 from lmcore.models.config import ModelConfig
 from lmcore.objectives.masking import IGNORE
 from lmcore.tasks.kinds.base import (
@@ -26,34 +28,43 @@ from lmcore.tasks.kinds.base import (
 from lmcore.tasks.layouts import Frame, padded
 from lmcore.tasks.linear import learners
 from lmcore.tasks.metrics import confusion, tag_metrics
+from lmcore.text.words import Offsets
 
-
-def words_of(text: str) -> list[str]:
-    """The units that get a tag each. Inputs, decoding and figures all ask here."""
-    return text.split()
+CONTINUES = "##"  # What transformers is told the last output is, where words are learnt.
 
 
 class Tags(TaskKind):
     architecture = "ForTokenClassification"
     per_token = True
 
+    def posed(self, training: Dataset) -> Task:
+        return replace(training.task, word_rule=word_rule(training.items))
+
+    def unlabelled(self, item: Item) -> Item:
+        return replace(item, label=None, words=known_words(item))
+
     def inputs(self, frame: Frame, item: Item) -> Iterator[Input]:
         """A word's tag is read at its first piece. A long sentence is read a stretch at a time."""
-        words = words_of(item.text)
-        if item.label is not None and len(item.label) != len(words):
-            raise InputError(f"{item.text[:40]!r} needs one tag for each word. Check its tags.")
-        encoding = frame.encode(" ".join(words))
-        ids, word_ends = encoding.ids, list(accumulate(len(word) + 1 for word in words))
+        parts = segments(frame.task, item)
+        wanted = [IGNORE] * len(parts)
+        if item.label is not None:
+            tags, continues = iter(item.label), len(frame.task.labels)
+            wanted = [frame.numbers[next(tags)] if part.opens else continues for part in parts]
+        # With a space after every segment, raw text reads just as split text does.
+        texts = [item.text[part.start : part.end] for part in parts]
+        encoding = frame.encode(" ".join(texts))
+        ids, ends = encoding.ids, list(accumulate(len(text) + 1 for text in texts))
         # A token that is only the space before a word belongs to that word.
-        owners = np.searchsorted(word_ends, [end for _, end in encoding.offsets], side="right")
-        firsts = {int(word): token for token, word in reversed(list(enumerate(owners)))}
+        owners = np.searchsorted(ends, [end for _, end in encoding.offsets], side="right")
+        is_first = np.diff(owners, prepend=-1) != 0
         room = frame.room(paired=False)
         for start in range(0, len(ids), room):
             sequence = frame.layout.single(ids[start : start + room])
-            positions = {w: t - start + 1 for w, t in firsts.items() if start <= t < start + room}
+            firsts = np.flatnonzero(is_first[start : start + room]).tolist()
+            positions = {int(owners[start + token]): token + 1 for token in firsts}
             target = [IGNORE] * len(sequence.ids)
-            for word, position in positions.items():
-                target[position] = frame.numbers[item.label[word]] if item.label else IGNORE
+            for part, position in positions.items():
+                target[position] = wanted[part]
             yield Input([sequence], target, words=positions)
 
     def targets(self, inputs: list[Input]) -> Tensor:
@@ -72,22 +83,35 @@ class Tags(TaskKind):
         return F.cross_entropy(logits.flatten(0, 1), targets.flatten(), reduction="sum")
 
     def decode(self, task: Task, item: Item, scored: Scored, null_threshold: float) -> Guess:
+        read = {part: logits[at] for given, logits in scored for part, at in given.words.items()}
         # A word that the tokenizer drops, such as a lone control character, is outside any entity.
-        tags = ["O" if "O" in task.labels else task.labels[0]] * len(words_of(item.text))
-        for given, logits in scored:
-            for word, position in given.words.items():
-                tags[word] = task.labels[logits[position].argmax()]
-        return Guess(tuple(tags))
+        unread = np.eye(1, task.outputs, task.labels.index("O") if "O" in task.labels else 0)[0]
+        offsets: list[Offsets] = []
+        tags = []
+        for number, part in enumerate(segments(task, item)):
+            logits = read.get(number, unread)
+            tag_logits = logits[: len(task.labels)]
+            # Unless it is known, a word begins where all the tags together outweigh going on.
+            if part.opens or (part.opens is None and np.logaddexp.reduce(tag_logits) > logits[-1]):
+                offsets.append((part.start, part.end))
+                tags.append(task.labels[tag_logits.argmax()])
+            else:
+                offsets[-1] = (offsets[-1][0], part.end)
+        words = tuple(item.text[start:end] for start, end in offsets)
+        entities = entities_in(item.text, offsets, tags) if marks_entities(task.labels) else ()
+        return Guess(tuple(tags), words=words, entities=entities)
 
     def metrics(self, task: Task, items: Sequence[Item], said: Values) -> dict[str, float]:
-        return tag_metrics([item.label for item in items], said)
+        return tag_metrics([item.label for item in items], said, task.labels)
 
     def baseline(self, training: Dataset, items: Sequence[Item]) -> tuple[str, Values]:
         [(tag, _)] = Counter(tag for item in training.items for tag in item.label).most_common(1)
         return f"always {tag}", [[tag] * len(item.label) for item in items]
 
     def linear_baseline(self, training: Dataset, items: Sequence[Item]) -> Values:
-        known, asked = ([words_of(item.text) for item in part] for part in (training.items, items))
+        known, asked = (
+            [list(known_words(item)) for item in part] for part in (training.items, items)
+        )
         return learners.tag(known, [item.label for item in training.items], asked)
 
     def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
@@ -104,8 +128,12 @@ class Tags(TaskKind):
     def headline(self, item: Item, guess: Guess) -> str:
         return f"{sum(tag != 'O' for tag in guess.value)} of {len(guess.value)} words are tagged"
 
+    def columns(self, item: Item, guess: Guess) -> dict[str, object]:
+        return {"words": guess.words, "entities": list(map(asdict, guess.entities))}
+
     def hub_head(self, task: Task, config: ModelConfig) -> HubHead:
-        return HubHead(self.architecture, {"head": "classifier"}, task.labels or ("score",))
+        labels = (*task.labels, CONTINUES)[: task.outputs]
+        return HubHead(self.architecture, {"head": "classifier"}, labels or ("score",))
 
     def foreign_task(self, id2label: dict[str, str]) -> Task | None:
         return Task(kind="tags", labels=in_order(id2label), paired=None)

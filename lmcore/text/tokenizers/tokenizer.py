@@ -11,6 +11,7 @@ import tokenizers
 
 from lmcore.errors import InputError
 from lmcore.text.tokenizers.pipelines import CONTINUATION, END_OF_WORD, Kind
+from lmcore.text.words import unspaced_word_starts
 
 _CHINESE = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
 _LOOSE_SPACE = re.compile(
@@ -88,7 +89,7 @@ class Tokenizer:
 
         special_tokens: add the start and separator tokens.
         literal: read "[MASK]" and the like in the text as ordinary characters.
-        words: the text's words, for a script whose words the tokenizer can't find (Chinese).
+        words: the text's words, for Chinese. Without them, each character is one.
         """
         backend = self.literal_backend if literal else self.backend
         try:
@@ -100,6 +101,11 @@ class Tokenizer:
             numbers = _word_numbers(text + (pair or ""), words, found, len(text))
         keys = list(zip(found.sequence_ids, numbers, strict=True))
         starts = [n == 0 or key[1] is None or key != keys[n - 1] for n, key in enumerate(keys)]
+        for sequence, part in enumerate((text, pair or "") if words is None else ()):
+            own = [n for n, key in enumerate(keys) if key[0] == sequence]
+            offsets = found.offsets
+            for n in unspaced_word_starts(part, [offsets[n] for n in own]):
+                starts[own[n]] = True
         return Encoding(found.ids, self.tokens(found.ids), found.type_ids, found.offsets, starts)
 
     def tokens(self, ids: Iterable[int]) -> list[str]:

@@ -25,7 +25,13 @@ from lmcore.training.finetune.recipes import TaskRecipe, adjust, task_recipe
 from lmcore.training.launch import Launcher
 from lmcore.training.loop import Outcome
 from lmcore.training.runs.distributed import is_first_process, join_team
-from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics, stored_recipe
+from lmcore.training.runs.folder import (
+    STATE_FILE,
+    RunFolder,
+    read_metrics,
+    stored_recipe,
+    stored_settings,
+)
 from lmcore.training.runs.settings import given
 
 
@@ -86,7 +92,10 @@ def finetune(
         dev_limit=dev_limit,
         symmetric=symmetric,
     )
-    posed, task_kind = training.task, kind_named(training.task.kind)
+    task_kind = kind_named(training.task.kind)
+    posed = task_kind.posed(training)
+    if begun := stored_settings(out).get("task"):  # A run keeps the words that it began with.
+        posed = replace(posed, word_rule=begun.get("word_rule", "plain"))
 
     body = Body.of(model)
     body = replace(body, tokenizer=tokenizer_of_run(out, body.tokenizer))

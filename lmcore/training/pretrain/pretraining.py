@@ -13,7 +13,7 @@ from lmcore.objectives.batches import Objective
 from lmcore.objectives.losses import summed_losses
 from lmcore.storage import PathLike
 from lmcore.text.corpus import Corpus
-from lmcore.text.token_cache import tokenize_corpus
+from lmcore.text.token_cache import tokenize_by_clause, tokenize_corpus
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.training.launch import Launcher
@@ -26,7 +26,7 @@ from lmcore.training.pretrain.job import Pretraining, PretrainingRun
 from lmcore.training.pretrain.recipes import Recipe, adjusted
 from lmcore.training.pretrain.scratch import OBJECTIVES, FromScratch
 from lmcore.training.runs.distributed import is_first_process
-from lmcore.training.runs.folder import RunFolder, read_metrics, stored_recipe
+from lmcore.training.runs.folder import RunFolder, read_metrics, stored_recipe, stored_settings
 from lmcore.training.runs.settings import given
 
 Text = PathLike | Sequence[PathLike] | Corpus
@@ -106,6 +106,9 @@ def pretrain(
     progress = launcher.shows_progress
     corpus, other = _corpus(text), None if heldout is None else _corpus(heldout)
     tokenized = tokenize_corpus(corpus, start.tokenizer, plan.vocab_size, progress=progress)
+    words = {"chinese_words": "characters"} if objective.masking.whole_word else {}
+    if words and (begun := stored_settings(out)) and "chinese_words" not in begun:
+        tokenized, words = tokenize_by_clause(corpus, tokenized.tokenizer, progress), {}
     training, held = _split(tokenized, other)
     if is_default and tokens is None:  # A short text is not read again and again.
         plan = replace(plan, tokens=min(plan.tokens, start.max_epochs * training.tokens))
@@ -120,6 +123,7 @@ def pretrain(
         "objective": objective,
         "tokenizer": _fingerprint(training.tokenizer),
         **start.settings(),
+        **words,
     }
     folder = None if out is None else RunFolder(out, settings, asked)
 

@@ -128,6 +128,13 @@ def stored_recipe(folder: PathLike | None, asked: Any, kind: type[Settings]) -> 
         return None  # It is another kind of run, which `RunFolder.check` will refuse.
 
 
+def stored_settings(folder: PathLike | None) -> dict[str, Any]:
+    """Those that the folder's run began with. Empty if it holds no run."""
+    record = None if folder is None else read_run(folder)
+    settings = record.get("settings") if record else None
+    return settings if isinstance(settings, dict) else {}
+
+
 def require_usable(path: PathLike) -> None:
     """A quick first check: the folder is new, empty or some run's, and can be written to."""
     path = Path(path).expanduser()
