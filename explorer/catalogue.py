@@ -6,6 +6,7 @@ from typing import Literal
 
 from lmcore.checkpoints.hub import model_folder
 from lmcore.checkpoints.hub_config import read_config
+from lmcore.checkpoints.hub_download import is_downloaded
 from lmcore.explorer import settings
 from lmcore.models.config import BERT_BASE, GPT1, ROBERTA_BASE, Family, ModelConfig
 from lmcore.models.parameters import count_parameters
@@ -52,13 +53,3 @@ def names(families: Iterable[str], finetuned: bool = False) -> list[str]:
         if entry.family in wanted and entry.finetuned == finetuned
         if not hosted or entry.origin != "released" or is_downloaded(name, weights=True)
     ]
-
-
-def is_downloaded(name: str, weights: bool) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    def has(file: str) -> bool:
-        return isinstance(try_to_load_from_cache(name, file), str)
-
-    has_tokenizer = has("tokenizer.json") or has("vocab.txt")
-    return has("config.json") and has_tokenizer and (not weights or has("model.safetensors"))

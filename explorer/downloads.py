@@ -7,8 +7,9 @@ from pathlib import Path
 import streamlit as st
 
 from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.hub_download import hub_address, is_downloaded
 from lmcore.errors import InputError
-from lmcore.explorer.catalogue import MODELS, is_downloaded
+from lmcore.explorer.catalogue import MODELS
 
 
 def offer_download(name: str, weights: bool, place: str) -> bool:
@@ -19,14 +20,17 @@ def offer_download(name: str, weights: bool, place: str) -> bool:
     size = f"about {entry.weight_bytes / 1e6:,.0f} MB" if weights else "its tokenizer only"
     stand_in = "" if entry.finetuned else " Until then, the course model is shown."
     if not st.button(f"Download ({size})", key=f"download {place}", icon=":material/download:"):
-        st.caption(f"It comes from huggingface.co, once.{stand_in}")
+        st.caption(f"It comes from {hub_address()}, once.{stand_in}")
         return False
     succeeded = threading.Event()
+    causes: list[str] = []
 
     def fetch() -> None:
-        with suppress(InputError):
+        try:
             model_folder(name, weights=weights)
             succeeded.set()
+        except InputError as error:
+            causes.append(str(error.__cause__ or error))
 
     # A daemon, so that Ctrl-C stops the explorer without waiting for the download.
     download = threading.Thread(target=fetch, daemon=True)
@@ -40,7 +44,7 @@ def offer_download(name: str, weights: bool, place: str) -> bool:
             )
     bar.empty()
     if not succeeded.is_set():
-        st.warning(f"The download failed. Check your network, and try again.{stand_in}")
+        st.warning(f"The download failed: {' '.join(causes)}{stand_in}")
     return succeeded.is_set()
 
 

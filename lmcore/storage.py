@@ -2,17 +2,22 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from platformdirs import user_cache_path, user_data_path
 
 from lmcore.errors import InputError
 
 PathLike = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
+MAX_JSON_BYTES = 2**27
+# What Jupyter and file browsers leave in a folder. One that holds nothing else is empty.
+LITTER = (".ipynb_checkpoints", ".DS_Store", "desktop.ini", "Thumbs.db")
 
 
 def cache_folder() -> Path:
@@ -56,12 +61,48 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    try:
-        value = json.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Can't read {path}: {error.strerror}. Check the folder.") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON ({error}). Copy or fetch it again.") from error
+    value = read_json_value(path)
     if not isinstance(value, dict):
         raise InputError(f"{path} should hold one JSON object. Copy or fetch it again.")
     return value
+
+
+def read_json_value(path: Path) -> Any:
+    try:
+        if path.stat().st_size <= MAX_JSON_BYTES:
+            return json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Can't read {path}: {error.strerror}. Check the folder.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to read. Copy or fetch it again.") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON ({error}). Copy or fetch it again.") from error
+    raise InputError(f"{path} is over {MAX_JSON_BYTES >> 20} MiB. Copy or fetch it again.")
+
+
+@contextmanager
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Keep other processes out. Without `wait`, raises filelock's `Timeout` if one is in.
+
+    On a drive that has no locks, such as Google Drive, nobody is kept out. filelock would leave a
+    marker file there, which outlives a kill and then bars every other machine for good.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if sys.platform == "win32":
+        with FileLock(path, timeout=-1 if wait else 0):
+            yield
+        return
+    import fcntl
+
+    with path.open("ab") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
+        except BlockingIOError as error:
+            raise Timeout(str(path)) from error
+        except OSError:
+            pass
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Closing is not enough while a forked child has the file.
+                fcntl.flock(file, fcntl.LOCK_UN)

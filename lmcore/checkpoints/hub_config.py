@@ -1,5 +1,6 @@
 """Translates between `ModelConfig` and a Hugging Face `config.json`."""
 
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,6 @@ _DEFAULTS = {
 _FIXED = {
     "position_embedding_type": "absolute",
     "add_cross_attention": False,
-    "tie_word_embeddings": True,
     "scale_attn_weights": True,
     "scale_attn_by_inverse_layer_idx": False,
     "pruned_heads": {},
@@ -56,10 +56,43 @@ _PRETRAINING_CLASSES = {
     "bert": "BertForMaskedLM",
     "roberta": "RobertaForMaskedLM",
 }
+_CLASS_PREFIXES = {"openai-gpt": "OpenAIGPT", "gpt2": "GPT2", "bert": "Bert", "roberta": "Roberta"}
+_PREDICTS_TOKENS = re.compile("LMHead|DoubleHeads|MaskedLM|CausalLM|PreTraining")
+# Far above any real model's. Past these, merely laying the model out would take minutes.
+LIMITS = {
+    "layers": 1000,
+    "width": 2**17,
+    "heads": 2**17,
+    "feed_forward_width": 2**20,
+    "lstm_units": 2**17,
+    "vocab_size": 2**24,
+    "max_length": 2**24,
+    "first_position": 2**24,
+    "segments": 2**16,
+}
 
 
 def model_type(config: ModelConfig) -> str:
     return config.family if config.traits.masked_lm else "gpt2" if config.pre_norm else "openai-gpt"
+
+
+def class_prefix(config: ModelConfig) -> str:
+    """How the names of transformers' classes for this model begin."""
+    return _CLASS_PREFIXES[model_type(config)]
+
+
+def class_name(hub: dict[str, Any]) -> str:
+    """That of the transformers class that wrote the folder, or "" if it is not told."""
+    return "".join(hub.get("architectures") or [])
+
+
+def is_bare(hub: dict[str, Any]) -> bool:
+    """Whether the folder promises no head of any kind."""
+    return class_name(hub) in ("", *(prefix + "Model" for prefix in _CLASS_PREFIXES.values()))
+
+
+def is_untied(hub: dict[str, Any]) -> bool:
+    return hub.get("tie_word_embeddings") not in (None, True)
 
 
 def find_config(name: str) -> ModelConfig:
@@ -72,9 +105,28 @@ def read_config(folder: Path) -> ModelConfig:
     if not path.is_file():
         raise InputError(f"{folder} has no config.json. Give a folder that holds a checkpoint.")
     try:
-        return from_hub_config(read_json(path))
-    except (TypeError, ZeroDivisionError) as error:
+        config = from_hub_config(read_json(path))
+        _require_plausible(config, path)
+    except (TypeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{path} has a value of the wrong kind ({error}). Mend it.") from error
+    except InputError:
+        raise
+    except ValueError as error:  # A size of NaN.
+        raise InputError(f"{path} has a size that is no number ({error}). Mend it.") from error
+    return config
+
+
+def _require_plausible(config: ModelConfig, path: Path) -> None:
+    sizes = {name: (getattr(config, name), 0, limit) for name, limit in LIMITS.items()}
+    sizes["pad_id"] = (config.pad_id or 0, -1, config.vocab_size - 1)
+    for name, (size, lowest, highest) in sizes.items():
+        if not isinstance(size, int) or not lowest <= size <= highest:
+            raise InputError(
+                f"{path} sets {name} to {size!r:.30}, and lmcore takes a whole number up to "
+                f"{highest:,}. Mend it, or copy it again."
+            )
+    if not 0 <= config.norm_eps < 1:
+        raise InputError(f"{path} gives LayerNorm an epsilon of {config.norm_eps}. Mend it.")
 
 
 def from_hub_config(hub: dict[str, Any]) -> ModelConfig:
@@ -89,8 +141,14 @@ def from_hub_config(hub: dict[str, Any]) -> ModelConfig:
     for key, value in _FIXED.items():
         if hub.get(key) not in (None, value):
             raise InputError(
-                f"The option {key}={hub[key]!r} is not supported. Choose another model."
+                f"The option {key}={hub[key]!r:.60} is not supported. Choose another model."
             )
+    # A bare model or a classifier has no output matrix, so nothing is there to be tied.
+    if _PREDICTS_TOKENS.search(class_name(hub) or "LMHead") and is_untied(hub):
+        raise InputError(
+            "The option tie_word_embeddings=False is not supported in a language model. Choose "
+            "another model."
+        )
 
     default = _DEFAULTS[kind]
     keys = _ENCODER_KEYS if default.traits.masked_lm else _DECODER_KEYS

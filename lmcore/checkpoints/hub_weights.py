@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Iterable
-from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from lmcore.checkpoints.hub_config import model_type
 from lmcore.errors import InputError
 from lmcore.models.config import ModelConfig
-from lmcore.storage import read_json
 
 # Our module to theirs. "@" is the backbone's prefix, and "#" is the layer number. Names that
 # stand together are stacked into one of our matrices.
@@ -57,6 +54,15 @@ _MODULES = {
         "output": "lm_head",
     },
 }
+# A tied weight has two names, and a file may hold it under either.
+_TIED_NAMES = {
+    "embeddings.token.weight": [
+        "cls.predictions.decoder.weight",
+        "lm_head.decoder.weight",
+        "lm_head.weight",
+    ],
+    "output_bias": ["cls.predictions.decoder.bias", "lm_head.decoder.bias"],
+}
 _OUR_NAME = re.compile(r"(?:transformer\.)?(?:blocks\.(\d+)\.)?(.+)[._](weight|bias)")
 
 
@@ -89,35 +95,16 @@ def from_hub_weights(
     found = {}
     for ours in wanted:
         names = [name.removeprefix(prefix) for name in hub_names(config, ours)]
+        if names[0] not in stored:
+            others = _TIED_NAMES.get(ours.removeprefix("transformer."), [])
+            names = [name for name in others if name in stored][:1] or names
         if all(name in stored for name in names):
+            if len({stored[name].shape for name in names}) > 1 or not stored[names[0]].ndim:
+                raise InputError(f"{names[0]} has the wrong shape. Copy the model again.")
             # The copy frees us from the file, which may be replaced while the model is in use.
             weight = _reorient(config, ours, torch.cat([stored[name] for name in names]))
             found[ours] = weight.float().contiguous()
     return found
-
-
-def read_weights(folder: Path) -> dict[str, Tensor]:
-    files = [folder / "model.safetensors"]
-    if not files[0].is_file():
-        index = folder / "model.safetensors.index.json"
-        if not index.is_file():
-            raise InputError(
-                f"{folder} has no model.safetensors. Pickled weights (.bin, .pt) can run code, so "
-                "they are never opened: convert them with transformers' save_pretrained."
-            )
-        shards = set(read_json(index).get("weight_map", {}).values())
-        files = [folder / Path(shard).name for shard in sorted(shards)]
-    return {name: value for file in files for name, value in read_tensors(file)[0].items()}
-
-
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """A safetensors file's tensors and its metadata."""
-    try:
-        with safe_open(path, framework="pt") as file:
-            names = file.keys()
-            return {name: file.get_tensor(name) for name in names}, file.metadata() or {}
-    except (SafetensorError, OSError) as error:
-        raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
 
 
 def _prefix(config: ModelConfig) -> str:

@@ -10,8 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from lmcore.checkpoints.hub import BUNDLED_MODELS
+
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
-MODEL_HELP = "a checkpoint folder, a Hugging Face id, course-gpt, course-bert or course-roberta"
+MODEL_HELP = "a checkpoint folder, a Hugging Face id[@revision], or one of " + ", ".join(
+    BUNDLED_MODELS
+)
 
 
 @dataclass(frozen=True)

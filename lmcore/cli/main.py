@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from lmcore import __version__
+from lmcore.checkpoints.pickles import allowing_pickles
 from lmcore.cli import (
     data,
     experiment,
@@ -35,6 +36,13 @@ def build_parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in (explore, inspection, prediction, pretrain, finetune, task_use, data, experiment):
         module.add_commands(commands)
+    parser.set_defaults(allow_pickle=False)
+    for name in ("fill-mask", "generate", "pretrain", "finetune", "evaluate", "predict"):
+        commands.choices[name].add_argument(
+            "--allow-pickle",
+            action="store_true",
+            help="open a model that has only pytorch_model.bin, if you trust its source",
+        )
     return parser
 
 
@@ -48,7 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.print_help()
         return 0
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), allowing_pickles(options.allow_pickle):
             warnings.simplefilter("default", LmcoreWarning)
             warnings.showwarning = _show_warning
             report = options.run(options)

@@ -6,42 +6,96 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint, load_body
+from lmcore.checkpoints.pooling import Pooling
 from lmcore.errors import InputError, require_choice, warn
 from lmcore.models.architectures import evaluating
 from lmcore.models.context import Trace
+from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned
 
 
 def extract_features(
-    checkpoint: Checkpoint | FineTuned,
+    checkpoint: PathLike | Checkpoint | FineTuned,
     texts: Sequence[str],
     layers: Sequence[int] = (-1,),
-    pool: Literal["mean", "words", "tokens"] = "mean",
+    pool: Literal["auto", "sentence", "mean", "words", "tokens"] = "auto",
 ) -> list[Tensor]:
     """The chosen layers' outputs, side by side. Layer 0 is the embeddings and -1 is the last.
 
     pool: one vector for a text ("mean"), for each word's first piece, or for each token.
+        "sentence" is the vector that a sentence-transformers folder describes. "auto" is that
+        for such an encoder, if it has no head, and "mean" for any other model.
     BERT's best frozen features for tagging are `layers=(-4, -3, -2, -1), pool="words"`.
     """
-    model, limit = checkpoint.model, checkpoint.model.config.max_length
-    require_choice("pool", pool, ("mean", "words", "tokens"))
-    depth = model.config.layers + 1
+    require_choice("pool", pool, ("auto", "sentence", "mean", "words", "tokens"))
+    if not isinstance(checkpoint, Checkpoint | FineTuned):
+        checkpoint = load_body(checkpoint)
+    depth = checkpoint.model.config.layers + 1
     if not layers or not all(-depth <= layer < depth for layer in layers):
         raise InputError(f"Choose layers from 0 to {depth - 1}, or count back from -1.")
-    found = []
-    for text in [texts] if isinstance(texts, str) else texts:
-        encoding = checkpoint.tokenizer.encode(text, literal=True)
-        if not encoding.ids:
-            raise InputError("A text is empty, so it has no features. Leave it out.")
-        if len(encoding) > limit:
-            warn(f"Only the first {limit:,} tokens of a longer text are read.")
-        ids, trace = torch.tensor([encoding.ids[:limit]]), Trace()
-        with evaluating(model):
-            model.transformer(ids.to(next(model.parameters()).device), trace=trace)
-        vectors = torch.cat([trace.hidden_states[layer][0] for layer in layers], dim=1).cpu()
-        if pool == "words":
-            pieces = zip(encoding.word_starts[:limit], encoding.offsets, strict=False)
-            vectors = vectors[[starts and end > 0 for starts, (_, end) in pieces]]
-        found.append(vectors.mean(dim=0) if pool == "mean" else vectors)
-    return found
+    texts = [texts] if isinstance(texts, str) else texts
+    if pooling := _own_pooling(checkpoint, pool):
+        return [_sentence_vector(checkpoint, text, layers, pooling) for text in texts]
+    return [_features(checkpoint, text, layers, pool) for text in texts]
+
+
+def _features(
+    source: Checkpoint | FineTuned, text: str, layers: Sequence[int], pool: str
+) -> Tensor:
+    encoding, limit = source.tokenizer.encode(text, literal=True), source.model.config.max_length
+    vectors = _token_vectors(source, _cut(encoding.ids, limit), layers)
+    if pool == "words":
+        pieces = zip(encoding.word_starts[:limit], encoding.offsets, strict=False)
+        return vectors[[starts and end > 0 for starts, (_, end) in pieces]]
+    return vectors if pool == "tokens" else vectors.mean(dim=0)
+
+
+def _sentence_vector(
+    source: Checkpoint | FineTuned, text: str, layers: Sequence[int], pooling: Pooling
+) -> Tensor:
+    """As in sentence-transformers: "[SEP]" in a text is that token, and a cut text is closed."""
+    tokenizer, positions = source.tokenizer, source.model.config.max_length
+    text = pooling.prompt + text
+    ids = tokenizer.encode(text.lower() if pooling.lower_case else text).ids
+    kept = _cut(ids, min(pooling.max_length or positions, positions))
+    if ids[-1] == tokenizer.separator_id:
+        kept[-1] = ids[-1]
+    return pooling(_token_vectors(source, kept, layers, sees_padding=True))
+
+
+def _own_pooling(source: Checkpoint | FineTuned, pool: str) -> Pooling | None:
+    if isinstance(source, Checkpoint) and source.pooling and pool in ("auto", "sentence"):
+        if pool == "auto" and source.has_head:
+            warn('These are plain means. For the folder\'s own pooling, pass pool="sentence".')
+            return None
+        if problem := source.pooling.problem:
+            raise InputError(
+                f"This model's own sentence vectors can't be made. {problem} Pass pool=\"mean\" "
+                "for the plain mean of its tokens' vectors."
+            )
+        return source.pooling
+    if pool == "sentence":
+        raise InputError('This model has no modules.json that says how to pool. Pass pool="mean".')
+    return None
+
+
+def _cut(ids: list[int], limit: int) -> list[int]:
+    if not ids:
+        raise InputError("A text is empty, so it has no features. Leave it out.")
+    if len(ids) > limit:
+        warn(f"Only the first {limit:,} tokens of a longer text are read.")
+    return ids[:limit]
+
+
+def _token_vectors(
+    source: Checkpoint | FineTuned,
+    ids: list[int],
+    layers: Sequence[int],
+    sees_padding: bool = False,
+) -> Tensor:
+    model, trace = source.model, Trace()
+    row = torch.tensor([ids], device=next(model.parameters()).device)
+    with evaluating(model):
+        model.transformer(row, torch.ones_like(row) if sees_padding else None, trace=trace)
+    return torch.cat([trace.hidden_states[layer][0] for layer in layers], dim=1).cpu()

@@ -1,6 +1,6 @@
 """A model for one task: saved so that transformers opens it, and opened again."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,13 @@ from lmcore.checkpoints.checkpoint import (
     fill_weights,
     require_empty,
     tokenizer_for,
-    write_weights,
 )
-from lmcore.checkpoints.hub import model_folder
-from lmcore.checkpoints.hub_config import model_type, read_config, to_hub_config
-from lmcore.checkpoints.hub_weights import read_weights, to_hub_weights
+from lmcore.checkpoints.hub import Origin, model_folder, model_origin
+from lmcore.checkpoints.hub_config import class_name, class_prefix, read_config, to_hub_config
+from lmcore.checkpoints.hub_weights import to_hub_weights
+from lmcore.checkpoints.pickles import allowing_pickles
 from lmcore.checkpoints.tokenizer_files import save_tokenizer
+from lmcore.checkpoints.weight_files import read_weights, write_weights
 from lmcore.data.items import Task
 from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
@@ -24,10 +25,11 @@ from lmcore.models.task_model import TaskModel
 from lmcore.storage import PathLike, read_json, write_json
 from lmcore.tasks.inputs import Transformation
 from lmcore.tasks.kinds import kind_named
+from lmcore.tasks.kinds.base import in_order
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
-_CLASS_PREFIXES = {"openai-gpt": "OpenAIGPT", "gpt2": "GPT2", "bert": "Bert", "roberta": "Roberta"}
+MAX_LABELS = 2**20
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class FineTuned:
     tokenizer: Tokenizer
     task: Task
     max_length: int
+    origin: Origin | None = field(default=None, kw_only=True, compare=False)
 
     def transformation(self) -> Transformation:
         return Transformation(self.task, self.model.config, self.tokenizer, self.max_length)
@@ -65,7 +68,7 @@ class FineTuned:
         head = kind_named(task.kind).hub_head(task, config)
         record = {"format_version": FORMAT_VERSION, "max_length": self.max_length}
         hub = to_hub_config(config) | {
-            "architectures": [_CLASS_PREFIXES[model_type(config)] + head.architecture],
+            "architectures": [class_prefix(config) + head.architecture],
             "id2label": dict(enumerate(head.labels)),
             "label2id": {label: number for number, label in enumerate(head.labels)},
             "lmcore_task": record | asdict(task),
@@ -78,19 +81,28 @@ def is_finetuned(name: PathLike) -> bool:
     return _read_task(folder, read_config(folder)) is not None
 
 
-def load_finetuned(name: PathLike, device: str | torch.device = "cpu") -> FineTuned:
-    """Open a fine-tuned folder or Hugging Face id, ours or another program's."""
-    folder = model_folder(name)
+def load_finetuned(
+    name: PathLike, device: str | torch.device = "cpu", *, allow_pickle: bool = False
+) -> FineTuned:
+    """Open a fine-tuned folder or Hugging Face id, ours or another program's.
+
+    allow_pickle: if the model has only pytorch_model.bin, open that, for its tensors alone.
+    """
+    folder = model_folder(name, weights=False)
     config = read_config(folder)
     if (found := _read_task(folder, config)) is None:
         raise InputError(f"{name} is not fine-tuned for any task. Run: lmcore finetune {name} ...")
     task, max_length = found
     ours = {theirs: ours for ours, theirs in _head_names(config, task).items()}
-    stored = {ours.get(key, key): value for key, value in read_weights(folder).items()}
+    with allowing_pickles(allow_pickle):
+        stored = {
+            ours.get(key, key): value for key, value in read_weights(model_folder(name)).items()
+        }
     with torch.device("meta"):
         model = TaskModel(config, task.outputs, kind_named(task.kind).per_token)
     fill_weights(model, config, stored, name)
-    return FineTuned(model.to(device).eval(), tokenizer_for(config, name), task, max_length)
+    tokenizer, origin = tokenizer_for(config, name), model_origin(name)
+    return FineTuned(model.to(device).eval(), tokenizer, task, max_length, origin=origin)
 
 
 def _head_names(config: ModelConfig, task: Task) -> dict[str, str]:
@@ -109,20 +121,53 @@ def _read_task(folder: Path, config: ModelConfig) -> tuple[Task, int] | None:
         if (version := fields.pop("format_version")) != FORMAT_VERSION:
             raise InputError(f"{folder} has task format {version}. Upgrade lmcore to open it.")
         max_length = fields.pop("max_length")
-        return Task(labels=tuple(fields.pop("labels")), **fields), max_length
-    except (KeyError, TypeError, AttributeError) as error:
+        if not isinstance(max_length, int) or not 0 < max_length <= config.max_length:
+            raise TypeError(f"max_length must be from 1 to {config.max_length:,}")
+        task = _brought_up_to_date(Task(labels=tuple(fields.pop("labels")), **fields), hub, config)
+        return (task, max_length) if task else _infer_task(hub, config)
+    except (KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"The task in {folder}/config.json is damaged ({error!r}).") from error
+
+
+def _brought_up_to_date(task: Task, hub: dict[str, Any], config: ModelConfig) -> Task | None:
+    """transformers copies our record into whatever it saves, so its own keys have the last word.
+
+    None if the model has another head by now.
+    """
+    head, labels = kind_named(task.kind).hub_head(task, config), in_order(_id2label(hub))
+    problem = hub.get("problem_type")
+    is_same_head = (
+        class_name(hub).endswith(head.architecture)
+        and len(labels) == len(head.labels)
+        and problem in (None, head.problem_type or "single_label_classification")
+    )
+    if not is_same_head:
+        return None
+    return replace(task, labels=labels) if task.labels else task
+
+
+def _id2label(hub: dict[str, Any]) -> dict[str, str]:
+    """transformers leaves the names out where they are its defaults."""
+    count = hub.get("num_labels", 2)
+    if not 0 < count <= MAX_LABELS:
+        raise TypeError(f"num_labels must be from 1 to {MAX_LABELS:,}")
+    return hub.get("id2label") or {str(number): f"LABEL_{number}" for number in range(count)}
 
 
 def _infer_task(hub: dict[str, Any], config: ModelConfig) -> tuple[Task, int] | None:
     """The task of another program's folder, from the name of its class and its labels."""
-    architecture = "".join(hub.get("architectures") or [])
+    architecture = class_name(hub)
     kinds = [kind for kind in map(kind_named, KINDS) if kind.architecture in architecture]
     if not kinds:
         return None
     if hub.get("problem_type") == "multi_label_classification":
         raise InputError("This model gives several labels to a text. Choose one that gives one.")
-    names = hub.get("id2label") or {str(n): f"LABEL_{n}" for n in range(hub.get("num_labels", 2))}
+    names = _id2label(hub)
+    if hub.get("problem_type") == "regression" and len(names) > 1:
+        raise InputError(
+            f"This model gives {len(names)} scores to a text, and lmcore predicts one. Use it in "
+            "transformers, or fine-tune it here for each score."
+        )
     for kind in kinds:
         if task := kind.foreign_task(names):
             return task, min(config.max_length, kind.foreign_length or config.max_length)

@@ -1,13 +1,14 @@
 """How each paper arranges one text, or two, in a sequence."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import tokenizers
 import torch
 
 from lmcore.data.items import Task
+from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
 from lmcore.models.config import ModelConfig
 from lmcore.text.tokenizers.tokenizer import Tokenizer
@@ -31,15 +32,18 @@ class Layout:
     between: list[int]
     end: int
     segmented: bool = True
+    markers: ClassVar[int] = 2  # Around the whole.
 
     @classmethod
-    def of(cls, tokenizer: Tokenizer) -> "Layout":
+    def of(cls, tokenizer: Tokenizer, may_be_bare: bool = False) -> "Layout":
         if tokenizer.start_id is not None and tokenizer.separator_id is not None:
             between = [tokenizer.separator_id] * tokenizer.pair_separators
             segmented = tokenizer.conventions.segments is not False
             return cls(tokenizer.start_id, between, tokenizer.separator_id, segmented)
         start, delimiter, end = map(tokenizer.backend.token_to_id, (START, DELIMITER, END))
         if None in (start, delimiter, end):
+            if may_be_bare and not tokenizer.backend.num_special_tokens_to_add(True):
+                return BareLayout(0, [], tokenizer.end_of_text_id or tokenizer.unknown_id or 0)
             raise InputError(
                 f"This tokenizer has no {START} and {END} tokens, so its model was not fine-tuned "
                 "as GPT-1 was. Fine-tune it with lmcore."
@@ -60,6 +64,19 @@ class Layout:
         return theirs.ids == ours.ids and (not segments or theirs.segments.count(0) == ours.second)
 
 
+class BareLayout(Layout):
+    """A B, with no markers: how transformers gives text to a GPT that was fine-tuned there."""
+
+    markers = 0
+
+    def single(self, text: list[int]) -> Sequence:
+        ids = text or [self.end]  # The head needs a token to read.
+        return Sequence(ids, len(ids))
+
+    def pair(self, first: list[int], second: list[int]) -> Sequence:
+        return self.single(first + second)
+
+
 class Frame:
     """What the inputs of one task must fit: one model's tokens, layout and length."""
 
@@ -70,7 +87,9 @@ class Frame:
                 f"it is {length:,}. Choose another --max-length."
             )
         self.task, self.config, self.length = task, config, length
-        self.layout, self.tokenizer = Layout.of(tokenizer), tokenizer
+        form = KINDS[task.kind]  # Tags and spans count their places from a start marker.
+        self.layout = Layout.of(tokenizer, may_be_bare=not (form.per_word or form.questions))
+        self.tokenizer = tokenizer
         self.numbers = {label: number for number, label in enumerate(task.labels)}
         segments = tokenizer.conventions.segments
         if segments and not config.segments:
@@ -87,7 +106,7 @@ class Frame:
 
     def room(self, paired: bool) -> int:
         """How many tokens of text fit beside the markers."""
-        return self.length - 2 - paired * len(self.layout.between)
+        return self.length - self.layout.markers - paired * len(self.layout.between)
 
     def encode(self, text: str) -> Any:
         """With no markers. Text that spells one, such as "[SEP]", stays text in our own models."""

@@ -11,9 +11,10 @@ from lmcore.checkpoints.checkpoint import (
     tokenizer_for,
     weights_fingerprint,
 )
-from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.hub import Origin, model_folder, model_origin
 from lmcore.checkpoints.hub_config import read_config
-from lmcore.checkpoints.hub_weights import from_hub_weights, read_weights
+from lmcore.checkpoints.hub_weights import from_hub_weights
+from lmcore.checkpoints.weight_files import read_weights
 from lmcore.data.items import Task
 from lmcore.errors import InputError
 from lmcore.models.config import ModelConfig
@@ -36,6 +37,7 @@ class Body:
     config: ModelConfig
     weights: dict[str, Tensor]
     tokenizer: Tokenizer
+    origin: Origin | None = None
 
     @classmethod
     def of(cls, source: PathLike | Checkpoint | FineTuned) -> "Body":
@@ -43,7 +45,7 @@ class Body:
         if isinstance(source, Checkpoint | FineTuned):
             everything = source.model.state_dict().items()
             kept = {k: v for k, v in everything if k.startswith(("transformer.", "pooler."))}
-            return cls(source.model.config, kept, source.tokenizer)
+            return cls(source.model.config, kept, source.tokenizer, source.origin)
         folder = model_folder(source)
         config, stored = read_config(folder), read_weights(folder)
         with torch.device("meta"):
@@ -51,7 +53,7 @@ class Body:
         fill_weights(body, config, stored, source)
         pooler = _POOLER if config.traits.pretrained_pooler else []
         weights = body.state_dict() | from_hub_weights(config, stored, pooler)
-        return cls(config, weights, tokenizer_for(config, source))
+        return cls(config, weights, tokenizer_for(config, source), model_origin(source))
 
     def fingerprint(self) -> str:
         return weights_fingerprint(self.weights)

@@ -9,11 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import tokenizers
-from filelock import FileLock
 from tqdm import tqdm
 
 from lmcore.errors import InputError
-from lmcore.storage import PARTIAL_SUFFIX, cache_folder, write_atomically, writing_to
+from lmcore.storage import PARTIAL_SUFFIX, cache_folder, locked, write_atomically, writing_to
 from lmcore.text.corpus import Corpus
 from lmcore.text.paragraphs import Paragraph
 from lmcore.text.sentences import split_sentences
@@ -88,7 +87,7 @@ def _cached(corpus: Corpus, recipe: str, build: Callable[[Path], None]) -> Path:
         return folder
     with writing_to(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):  # torchrun's processes all arrive at once.
+        with locked(folder.with_suffix(".lock")):  # torchrun's processes all arrive at once.
             if not folder.is_dir():
                 partial.mkdir(exist_ok=True)
                 try:

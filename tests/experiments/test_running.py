@@ -184,3 +184,10 @@ def test_any_text_can_be_split_and_cut_down(join):
 def test_a_text_that_is_too_short():
     with pytest.raises(lmcore.InputError, match="more text"):
         experiments.run("formats", text=lmcore.Corpus(texts=["One line."]))
+
+
+def test_an_experiment_refuses_torchrun_where_it_would_deadlock(monkeypatch, refusal, tmp_path):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    name = next(iter(experiments.EXPERIMENTS))
+    assert "torchrun" in refusal("experiment", "run", name, "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()

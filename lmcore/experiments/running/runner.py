@@ -1,15 +1,15 @@
 """Runs every arm of an experiment with every seed, and keeps a record of each."""
 
+import os
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from tqdm import tqdm
 
-from lmcore.errors import DivergedError, LmcoreWarning, require_at_least, warn
+from lmcore.errors import DivergedError, InputError, LmcoreWarning, require_at_least, warn
 from lmcore.experiments.design.declarations import Arm, Experiment, Scale, choose_scale
 from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.keys import method_settings
@@ -20,7 +20,7 @@ from lmcore.experiments.running.pretrained import Pretrainer
 from lmcore.experiments.running.scoring import Scorer
 from lmcore.experiments.running.texts import read_texts
 from lmcore.hardware import Hardware, choose_hardware
-from lmcore.storage import PathLike, writing_to
+from lmcore.storage import PathLike, locked, writing_to
 from lmcore.text.corpus import Corpus
 
 CURVE_POINTS = 20
@@ -45,6 +45,11 @@ def run(
     text: to pre-train on, in place of the default corpus. The downstream tasks stay the same.
     out: the folder of records and models. With none, it is in `lmcore.runs_folder()`.
     """
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:
+        raise InputError(
+            "An experiment can't run under torchrun. Start it plainly, or once for each GPU with "
+            "different arms: the runs share their folder safely."
+        )
     experiment, scale = find(experiment), choose_scale(scale)
     numbers = list(range(seeds)) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
     require_at_least("The number of seeds", len(numbers), 1)
@@ -98,7 +103,7 @@ def _complete(
         hardware=hardware.describe(),
     )
     locks = folder.with_name("locks")
-    with FileLock(locks / record.key):  # Another process may be at the same run.
+    with locked(locks / record.key):  # Another process may be at the same run.
         path = folder / f"{record.key}.json"
         stored = read_record(path) if path.is_file() else record
         return _score(stored, experiment, arm, pretrainer, hardware, folder)

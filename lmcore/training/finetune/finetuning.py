@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.checkpoints.hub import pinned
 from lmcore.checkpoints.tokenizer_files import tokenizer_of_run
 from lmcore.data.items import DEV_SHARE
 from lmcore.data.reader import Data, Reader
@@ -29,6 +30,7 @@ from lmcore.training.runs.folder import (
     STATE_FILE,
     RunFolder,
     read_metrics,
+    stored_origin,
     stored_recipe,
     stored_settings,
 )
@@ -97,7 +99,7 @@ def finetune(
     if begun := stored_settings(out).get("task"):  # A run keeps the words that it began with.
         posed = replace(posed, word_rule=begun.get("word_rule", "plain"))
 
-    body = Body.of(model)
+    body = Body.of(pinned(model, stored_origin(out)) if isinstance(model, str) else model)
     body = replace(body, tokenizer=tokenizer_of_run(out, body.tokenizer))
     config = body.config
     hardware.require_room_to_train(count_parameters(config).total)
@@ -142,7 +144,7 @@ def finetune(
         fresh = replace(fresh, max_length=plan.max_length)
         job = FineTuning(fresh, plan, training, held, hardware, number)
         path = None if out is None else Path(out) / ("" if number == seed else f"seed-{number}")
-        folder = RunFolder(path, {"seed": number} | settings, asked) if path else None
+        folder = RunFolder(path, {"seed": number} | settings, asked, body.origin) if path else None
         return _run(job, launcher, folder, linear)
 
     with join_team(hardware.device):  # Once for all the seeds: a team can't reliably re-form.

@@ -3,19 +3,22 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from torch import Tensor
 
-from lmcore.checkpoints.hub_weights import read_tensors
+from lmcore.checkpoints.hub import Origin
+from lmcore.checkpoints.weight_files import read_tensors
 from lmcore.errors import InputError
 from lmcore.storage import (
+    LITTER,
     PARTIAL_SUFFIX,
     PathLike,
+    locked,
     read_json,
     write_atomically,
     write_json,
@@ -32,11 +35,18 @@ class RunFolder:
     """`settings` is everything that decides the final weights. Other settings are another run.
 
     `asked` is how its recipe was asked for. See `stored_recipe`.
+    `origin` is where the model that it starts from came from. It is recorded, and not compared.
     """
 
-    def __init__(self, path: PathLike, settings: dict[str, Any], asked: Any = None) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        settings: dict[str, Any],
+        asked: Any = None,
+        origin: Origin | None = None,
+    ) -> None:
         self.path = Path(path).expanduser()
-        self.settings, self.asked = settings, asked
+        self.settings, self.asked, self.origin = settings, asked, origin
 
     def check(self) -> dict[str, Any] | None:
         """Refuse a folder that is not this run's. Returns the result if the run has finished."""
@@ -54,25 +64,23 @@ class RunFolder:
     @contextmanager
     def claim(self) -> Iterator[None]:
         """Keep other processes out while this one trains."""
-        lock = FileLock(self.path / LOCK_FILE)
-        with writing_to(self.path):
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                with suppress(NotImplementedError):  # Some network drives have no locks.
-                    lock.acquire(blocking=False)
-            except Timeout as error:
-                raise InputError(
-                    f"Another process is training in {self.path}. Stop it or choose a new folder."
-                ) from error
-        try:
+        with ExitStack() as held:
+            with writing_to(self.path):
+                try:
+                    held.enter_context(locked(self.path / LOCK_FILE, wait=False))
+                except Timeout as error:
+                    raise InputError(
+                        f"Another process is training in {self.path}. Stop it or choose a new "
+                        "folder."
+                    ) from error
             if self.check() is None:
                 self.write_record()
             yield
-        finally:
-            lock.release()
 
     def write_record(self, result: dict[str, Any] | None = None) -> None:
         record = {"settings": as_json(self.settings), "asked": as_json(self.asked)}
+        if origin := stored_origin(self.path) or self.origin:
+            record["origin"] = as_json(origin)
         write_json(
             self.path / RUN_FILE, {"format_version": FORMAT_VERSION, **record, "result": result}
         )
@@ -86,7 +94,10 @@ class RunFolder:
         if not (self.path / STATE_FILE).is_file():
             return None
         tensors, metadata = read_tensors(self.path / STATE_FILE)
-        progress = json.loads(metadata.get("lmcore", "{}"))
+        try:
+            progress = json.loads(metadata.get("lmcore", "{}"))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{self.path / STATE_FILE} is damaged. Copy it again.") from error
         _require_known_version(progress, self.path / STATE_FILE)
         del progress["format_version"]
         return {name: tensor.clone() for name, tensor in tensors.items()}, progress
@@ -135,6 +146,15 @@ def stored_settings(folder: PathLike | None) -> dict[str, Any]:
     return settings if isinstance(settings, dict) else {}
 
 
+def stored_origin(folder: PathLike | None) -> Origin | None:
+    """Where the model that the folder's run began with came from, if that was recorded."""
+    record = None if folder is None else read_run(folder)
+    match record:
+        case {"origin": {"name": str(name), "commit": str() | None as commit}}:
+            return Origin(name, commit)
+    return None
+
+
 def require_usable(path: PathLike) -> None:
     """A quick first check: the folder is new, empty or some run's, and can be written to."""
     path = Path(path).expanduser()
@@ -145,7 +165,7 @@ def require_usable(path: PathLike) -> None:
         if not os.access(existing, os.W_OK):
             raise InputError(f"Can't write in {existing}. Choose a folder you can write to.")
         if existing == path and not (path / RUN_FILE).is_file():
-            harmless = (LOCK_FILE, RUN_FILE + PARTIAL_SUFFIX, ".DS_Store")
+            harmless = (LOCK_FILE, RUN_FILE + PARTIAL_SUFFIX, *LITTER)
             if others := sorted(
                 entry.name for entry in path.iterdir() if entry.name not in harmless
             ):
@@ -158,7 +178,7 @@ def read_metrics(folder: PathLike) -> list[dict[str, Any]]:
     lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
     try:
         return [json.loads(line) for line in lines if line.strip()]
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is damaged ({error}). Move it away; training can go on."
         ) from error

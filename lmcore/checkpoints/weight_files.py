@@ -1,0 +1,73 @@
+"""Reads and writes the files that hold a model's weights."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from lmcore.checkpoints.pickles import require_consent
+from lmcore.errors import InputError
+from lmcore.storage import read_json, write_atomically
+
+
+def read_weights(folder: Path) -> dict[str, Tensor]:
+    """From model.safetensors or its shards. Failing that, and if allowed, from a pickle."""
+    if files := _whole_or_shards(folder / "model.safetensors"):
+        return _merged(files, lambda file: read_tensors(file)[0])
+    if files := _whole_or_shards(folder / "pytorch_model.bin"):
+        require_consent(folder)
+        return _merged(files, _read_pickle)
+    raise InputError(
+        f"{folder} has no model.safetensors and no pytorch_model.bin. Save the model with "
+        "transformers' save_pretrained."
+    )
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """A safetensors file's tensors and its metadata."""
+    try:
+        with safe_open(path, framework="pt") as file:
+            names = file.keys()
+            return {name: file.get_tensor(name) for name in names}, file.metadata() or {}
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"{path} is damaged or cut short ({error}). Copy it again.") from error
+
+
+def write_weights(folder: Path, weights: dict[str, Tensor], half: bool = False) -> None:
+    if half:
+        weights = {name: weight.half() for name, weight in weights.items()}
+    write_atomically(
+        folder / "model.safetensors", safetensors.torch.save(weights, {"format": "pt"})
+    )
+
+
+def _whole_or_shards(whole: Path) -> list[Path]:
+    index = whole.with_name(whole.name + ".index.json")
+    if whole.is_file() or not index.is_file():
+        return [whole] if whole.is_file() else []
+    places = read_json(index).get("weight_map")
+    shards = list(places.values()) if isinstance(places, dict) else []
+    if not shards or not all(isinstance(shard, str) for shard in shards):
+        raise InputError(f"{index} does not list the files of the weights. Copy it again.")
+    return sorted({whole.parent / Path(shard).name for shard in set(shards)})
+
+
+def _merged(files: list[Path], read: Callable[[Path], dict[str, Tensor]]) -> dict[str, Tensor]:
+    return {name: value for file in files for name, value in read(file).items()}
+
+
+def _read_pickle(path: Path) -> dict[str, Tensor]:
+    try:
+        found = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception as error:  # A broken pickle can raise anything.
+        raise InputError(
+            f"{path} is damaged, or holds more than tensors ({type(error).__name__}). None of it "
+            "was run. Copy it again, or choose another model."
+        ) from error
+    pairs = found.items() if isinstance(found, dict) else [(None, found)]
+    if not all(isinstance(name, str) and isinstance(value, Tensor) for name, value in pairs):
+        raise InputError(f"{path} is not a table of named tensors. Save the model's state_dict.")
+    return {name: value.detach() for name, value in found.items()}
