@@ -59,7 +59,7 @@ SECTIONS = {
 from the Computational Stylistics Group's collection `100_english_novels`. `TEXT` is their folder.
 """,
         "recipe": """\
-This is the course recipe with Adam alone. Its starting weights (the head start) are in no paper.""",
+This is the course recipe with Adam alone. Its head start is in none of the three papers.""",
         "limits": """\
 It knows nothing later than 1923, and no language but English.
 

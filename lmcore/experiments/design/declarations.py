@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from lmcore.errors import InputError, require_at_least, require_choice
 from lmcore.experiments.design.measures import MEASURES
+from lmcore.models.families import TRAITS, Traits
 from lmcore.objectives.formats import FORMATS
 from lmcore.objectives.masking import Masking
 
@@ -38,7 +39,7 @@ class Arm:
         require_choice("family", self.family, ("bert", "gpt"))
         require_choice("input format", self.format, FORMATS)
         require_choice("tokenizer", self.tokenizer or "bert", ("gpt", "bert", "roberta"))
-        if self.family == "gpt":
+        if not self.traits.masked_lm:
             object.__setattr__(self, "format", "contiguous")
         for name in ("depth", "width", "batch", "duration", "rate", "epochs"):
             value = getattr(self, name)
@@ -56,11 +57,15 @@ class Arm:
         masks = self.masking != Masking() or self.static_copies is not None
         for setting, has_no_effect in {
             "Masking": masks and self.format == "contiguous",
-            "auxiliary_weight": self.family == "bert" and self.auxiliary_weight != 0.5,
+            "auxiliary_weight": self.traits.masked_lm and self.auxiliary_weight != 0.5,
             "transferred_layers": self.lstm and self.transferred_layers != 1,
         }.items():
             if has_no_effect:
                 raise InputError(f"{setting} would change nothing in {self.name}. Leave it out.")
+
+    @property
+    def traits(self) -> Traits:
+        return TRAITS[self.family]
 
     def settings(self) -> dict[str, Any]:
         """Only what differs from the default, so that a new field leaves old records valid."""

@@ -48,7 +48,7 @@ class Method:
     context_gain_tokens: int
 
     def finetuning_for(self, arm: Arm, scale: Scale) -> TaskRecipe:
-        is_gpt = arm.family == "gpt"
+        is_gpt = not arm.traits.masked_lm
         rate = scale.learning_rate * self.finetuning_rates[arm.family]
         if not is_gpt:  # A larger BERT collapses at the standard one's rate.
             rate /= max(arm.depth, 1) * max(arm.width, 1)

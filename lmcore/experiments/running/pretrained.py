@@ -109,7 +109,7 @@ class Pretrainer:
             device=self.device,
             precision=self.precision,
             progress=self.progress,
-            watch=watch if arm.family == "gpt" else None,
+            watch=None if arm.traits.masked_lm else watch,
         )
         if run.status != "diverged":
             (out / STATE_FILE).unlink(missing_ok=True)
