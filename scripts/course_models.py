@@ -49,6 +49,6 @@ COURSE_MODELS = {
     "course-bert": _english("bert", 28_000_000),
     "course-roberta": _english("roberta", 45_000_000),
     # A GPT is scored on every token, so it would soon know many copies of a text by heart.
-    "course-gpt-zh": _chinese("gpt", 14_000_000, modern_copies=3, dropout=0.1),
-    "course-bert-zh": _chinese("bert", 20_000_000, modern_copies=6, dropout=0.0),
+    "course-gpt-zh": _chinese("gpt", 18_000_000, modern_copies=3, dropout=0.1),
+    "course-bert-zh": _chinese("bert", 22_000_000, modern_copies=6, dropout=0.0),
 }

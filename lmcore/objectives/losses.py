@@ -10,6 +10,7 @@ from lmcore.models.architectures import LanguageModel
 from lmcore.objectives.batches import Batch
 from lmcore.objectives.cross_entropy import chunked_cross_entropy, token_loss
 from lmcore.objectives.masking import IGNORE
+from lmcore.objectives.shortlist import Shortlist
 
 
 def next_token_labels(
@@ -39,12 +40,14 @@ def pretraining_loss(model: LanguageModel, batch: Batch) -> Float[Tensor, ""]:
     return torch.stack([total / max(counts[name], 1) for name, total in sums.items()]).sum()
 
 
-def summed_losses(model: LanguageModel, batch: Batch) -> dict[str, Tensor]:
+def summed_losses(
+    model: LanguageModel, batch: Batch, shortlist: Shortlist | None = None
+) -> dict[str, Tensor]:
     """Sums and not means, so that the parts of a large batch can be added up exactly."""
     at_targets, next_sentence_logits = read_targets(model, batch)
-    labels = batch.labels[batch.labels != IGNORE]
-    vectors = model.transform(at_targets)
-    sums = {"token": chunked_cross_entropy(vectors, model.output_weight, model.output_bias, labels)}
+    output = model.output_weight, model.output_bias, batch.labels[batch.labels != IGNORE]
+    table, bias, labels = shortlist.narrow(*output) if shortlist else output
+    sums = {"token": chunked_cross_entropy(model.transform(at_targets), table, bias, labels)}
     if next_sentence_logits is not None and batch.is_random is not None:
         sums["next_sentence"] = F.cross_entropy(
             next_sentence_logits.float(), batch.is_random, reduction="sum"

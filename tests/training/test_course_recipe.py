@@ -9,6 +9,8 @@ import torch
 
 import lmcore
 from lmcore.hardware import choose_hardware
+from lmcore.objectives.losses import summed_losses
+from lmcore.objectives.shortlist import draw_shortlist
 from lmcore.text.neighbours import neighbour_counts
 from lmcore.training import muon
 from lmcore.training.optimiser import build_optimisers
@@ -17,6 +19,7 @@ from lmcore.training.pretrain.recipes import PAPER_RECIPES, adjusted, course_rec
 from lmcore.training.pretrain.word_vectors import word_vectors
 from lmcore.training.runs.folder import read_run
 from tests.support import assert_agree, small_config, small_model
+from tests.training.test_step import batch_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
 
@@ -67,7 +70,7 @@ def test_the_masking_rate_falls_and_the_test_stays_at_fifteen_percent(corpora):
         Pretraining(model, each, objective, training, heldout, cpu, 0)
         for each in (recipe, replace(recipe, first_mask_rate=None))
     )
-    batches = [job.batch(step) for step in range(job.steps)]
+    batches = [job.batch(step).batch for step in range(job.steps)]
     rates = [batch.target_counts()["token"] / batch.tokens for batch in batches]
     assert rates == pytest.approx(np.linspace(0.375, 0.15, 10), abs=0.015)
     for batch in batches:  # Only targets are hidden.
@@ -90,12 +93,39 @@ def test_freed_targets_get_their_own_tokens_back():
 def test_an_objective_that_is_asked_for_is_kept(flags, first_rate, command, text_folder, tmp_path):
     quick = ["--tokens", 300, "--vocab-size", 600, "--lengths", 16]
     command("pretrain", "roberta", "--out", tmp_path, "--text", text_folder, *quick, *flags)
-    assert read_run(tmp_path)["settings"]["recipe"]["first_mask_rate"] == first_rate
+    recipe = read_run(tmp_path)["settings"]["recipe"]
+    assert (recipe["first_mask_rate"], recipe["sampled_tokens"] > 0) == (first_rate, not flags)
+
+
+@pytest.mark.parametrize("family", ["gpt", "roberta"])
+def test_a_shortlist_of_every_token_gives_the_plain_loss_and_gradient(family):
+    model = small_model(family)
+    batch = batch_for(model.config)
+    listed = draw_shortlist(batch.labels, np.arange(99), 10_000, np.random.default_rng(0))
+    ours = summed_losses(model, batch, listed)["token"] / batch.tokens
+    wanted = lmcore.token_loss(model(batch.ids, batch.attention_mask).logits, batch.labels)
+    assert_agree(ours, wanted)
+    assert_agree(*(torch.autograd.grad(loss, model.output_weight)[0] for loss in (ours, wanted)))
+
+
+def test_a_shortlist_has_every_target_and_its_sum_is_right_on_average():
+    rng, labels = np.random.default_rng(0), torch.tensor([70, lmcore.IGNORE, 3, 70])
+    counts, table = rng.integers(0, 500, 200), torch.from_numpy(rng.normal(size=(200, 1))).float()
+    sums, sizes = [], []
+    for _ in range(500):
+        listed = draw_shortlist(labels, counts, 40, rng)
+        logits, bias, places = listed.narrow(table, None, torch.tensor([70, 3]))
+        assert listed.ids[places].tolist() == [70, 3] and not bias[places].any()
+        sums.append((logits[:, 0] + bias).exp().sum())
+        sizes.append(len(logits))
+    assert np.mean(sums) == pytest.approx(table.exp().sum(), rel=0.04)
+    assert np.mean(sizes) == pytest.approx(42, abs=1)
 
 
 def test_the_papers_recipes_have_none_of_it():
     for recipe in PAPER_RECIPES.values():
         assert not (recipe.optimisation.muon_rate or recipe.first_mask_rate or recipe.word_vectors)
+        assert not recipe.sampled_tokens
 
 
 def test_a_falling_rate_is_refused_where_nothing_is_masked():

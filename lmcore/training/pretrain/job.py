@@ -4,11 +4,14 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.hardware import Hardware
 from lmcore.models.architectures import LanguageModel
-from lmcore.objectives.batches import Batch, BatchStream, Cursor, Objective
+from lmcore.objectives.batches import BatchStream, Cursor, Objective
+from lmcore.objectives.losses import summed_losses
+from lmcore.objectives.shortlist import ListedBatch, draw_shortlist
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.training.loop import Outcome, Row
 from lmcore.training.pretrain.evaluation import (
@@ -21,6 +24,7 @@ from lmcore.training.pretrain.recipes import Recipe
 from lmcore.training.runs.folder import RunFolder
 
 HELDOUT_TOKENS = 100_000
+SAMPLED_SHARE = 0.93  # Of a run with a sampled softmax. The rest scores the whole vocabulary.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,15 +84,23 @@ class Pretraining:
     def position(self, saved: dict[str, int]) -> None:
         self.stream.cursor = Cursor(**saved)
 
-    def batch(self, step: int) -> Batch:
+    def batch(self, step: int) -> ListedBatch:
+        recipe, rng = self.recipe, np.random.default_rng([self.seed, 3, step])
         # What one batch takes beyond its share comes off the next, so the total stays exact.
-        due = (step + 1) * self.recipe.tokens_per_step - self.stream.cursor.tokens
-        batch = self.stream.take(due, self.recipe.length_at(step))
-        if (first := self.recipe.first_mask_rate) is None:
-            return batch
-        # Many targets teach more for each token read, and the last steps must be like the test.
-        rate = first + (self.last_mask_rate - first) * (step + 1) / self.steps
-        return batch.with_fewer_targets(rate / first, np.random.default_rng([self.seed, 3, step]))
+        due = (step + 1) * recipe.tokens_per_step - self.stream.cursor.tokens
+        batch = self.stream.take(due, recipe.length_at(step))
+        if (first := recipe.first_mask_rate) is not None:
+            # Many targets teach more for each token read, and the last steps are like the test.
+            rate = first + (self.last_mask_rate - first) * (step + 1) / self.steps
+            batch = batch.with_fewer_targets(rate / first, rng)
+        if not recipe.sampled_tokens or step + 1 > SAMPLED_SHARE * self.steps:
+            return ListedBatch(batch, None)
+        counts = self.stream.corpus.counts
+        return ListedBatch(batch, draw_shortlist(batch.labels, counts, recipe.sampled_tokens, rng))
+
+    @staticmethod
+    def losses(model: LanguageModel, listed: ListedBatch) -> dict[str, Tensor]:
+        return summed_losses(model, listed.batch, listed.shortlist)
 
     def evaluate(self, final: bool) -> dict[str, float]:
         """Along the way, on few enough batches to cost a small share of the run."""

@@ -10,7 +10,6 @@ from lmcore.hardware import choose_hardware
 from lmcore.models.config import FAMILIES, ModelConfig
 from lmcore.models.parameters import count_parameters
 from lmcore.objectives.batches import Objective
-from lmcore.objectives.losses import summed_losses
 from lmcore.storage import PathLike
 from lmcore.text.corpus import Corpus
 from lmcore.text.token_cache import tokenize_by_clause, tokenize_corpus
@@ -95,7 +94,8 @@ def pretrain(
     is_default = recipe == "course" and not stored
     plan = adjusted(start.course_recipe() if is_default else stored or recipe, **changes)
     if is_default and objective is not None:
-        plan = replace(plan, first_mask_rate=None)  # An objective that is asked for is kept.
+        # An objective that is asked for is kept to the letter.
+        plan = replace(plan, first_mask_rate=None, sampled_tokens=0)
     objective = objective or start.objective
     config = start.config(plan, objective)
     _require_agreement(config, plan, objective)
@@ -139,7 +139,7 @@ def pretrain(
         del start  # The source's weights would otherwise stay in memory beside their copy.
         watchers = [lambda history: watch(history, job.checkpoint)] if watch else []
         run = launcher.run(
-            job, model, summed_losses, plan.optimisation, folder, job.conclude, watchers
+            job, model, job.losses, plan.optimisation, folder, job.conclude, watchers
         )
     if is_first_process():
         warn_about(run.status, run.heldout_loss, run.unigram_loss, run.initial_loss)

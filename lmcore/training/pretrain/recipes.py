@@ -25,9 +25,11 @@ class Recipe:
     head_start: bool = False  # See `head_start.py`.
     word_vectors: bool = False  # With the head start, see `word_vectors.py`.
     first_mask_rate: float | None = None  # The masking rate falls from this to the objective's.
+    sampled_tokens: int = 0  # Above 0, the softmax is over a shortlist. See `shortlist.py`.
 
     def __post_init__(self) -> None:
         require_at_least("The number of tokens", self.tokens, 1)
+        require_at_least("sampled_tokens", self.sampled_tokens, 0)
         require_at_least("The batch size", self.batch_size, 1)
         if not self.lengths or any(a >= b for a, b in pairwise(self.lengths)):
             raise InputError(f"The lengths must grow, as in 32,128, but they are {self.lengths}.")
@@ -160,6 +162,7 @@ def course_recipe(family: str, size: str) -> Recipe:
         ),
         tokens=tokens[family],
         word_vectors=True,
+        sampled_tokens=384,
         first_mask_rate=0.4 if TRAITS[family].masked_lm else None,
     )
 
