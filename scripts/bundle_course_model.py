@@ -86,8 +86,8 @@ modern document
 is held out, and the held-out loss is on those alone. The weights are shared under CC BY-SA 4.0.
 """,
         "recipe": """\
-This is the course recipe. Its optimiser (Muon), its starting weights, its sampled softmax and, for a
-masked model, its falling masking rate are in none of the three papers.""",
+This is the course recipe. Its optimiser (Muon), its starting weights, its sampled softmax and,
+for a masked model, its falling masking rate are in none of the three papers.""",
         "limits": """\
 All its modern text is from an encyclopedia, and its everyday speech is from novels over a century
 old. It reads English only in small pieces, and rare characters and many simplified ones as unknown.

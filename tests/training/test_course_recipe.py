@@ -118,7 +118,7 @@ def test_a_shortlist_has_every_target_and_its_sum_is_right_on_average():
         assert listed.ids[places].tolist() == [70, 3] and not bias[places].any()
         sums.append((logits[:, 0] + bias).exp().sum())
         sizes.append(len(logits))
-    assert np.mean(sums) == pytest.approx(table.exp().sum(), rel=0.04)
+    assert np.mean(sums) == pytest.approx(table.exp().sum().item(), rel=0.04)
     assert np.mean(sizes) == pytest.approx(42, abs=1)
 
 
