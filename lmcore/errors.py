@@ -14,8 +14,16 @@ class InputError(ValueError):
         return _escaped(super().__str__())
 
 
-class DivergedError(InputError):
+class NoResultError(InputError):
+    """The work began and came to nothing. With --json, a command reports the `status`."""
+
+    status = "empty"
+
+
+class DivergedError(NoResultError):
     """Training blew up. A caller with other runs to do may go on."""
+
+    status = "diverged"
 
 
 class LmcoreWarning(UserWarning):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
+from lmcore.arguments import parse_number
 from lmcore.checkpoints.hub import BUNDLED_MODELS
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
@@ -22,6 +23,7 @@ MODEL_HELP = "a checkpoint folder, a Hugging Face id[@revision], or one of " + "
 class Report:
     data: dict[str, Any]  # Printed with --json.
     text: str  # Printed without.
+    failure: str = ""  # If the work failed, in whole or in part: the error to exit with.
 
 
 class Parser(argparse.ArgumentParser):
@@ -89,9 +91,8 @@ def add_training(parser: argparse.ArgumentParser) -> None:
 
 
 def count_argument(value: str) -> int:
-    scale = {"k": 10**3, "m": 10**6, "b": 10**9}.get(value[-1:].lower(), 1)
     try:
-        return round(float((value if scale == 1 else value[:-1]).replace(",", "")) * scale)
+        return round(parse_number(value))
     except (ValueError, OverflowError):
         raise argparse.ArgumentTypeError(f"{value!r} is not a count like 5000 or 20M") from None
 

@@ -8,14 +8,12 @@ from lmcore.cli.task_flags import shorten
 if TYPE_CHECKING:
     from lmcore.tasks.scoring import Evaluation
 
-MAX_MATRIX_LABELS = 12
+MAX_MATRIX_LABELS, MAX_LISTED_LABELS = 12, 30
 
 
-def evaluation_text(result: "Evaluation", linear: dict[str, float] | None = None) -> str:
+def evaluation_text(result: "Evaluation") -> str:
     paper = result.published or {}
-    columns = [("model", result.metrics), (shorten(result.baseline_rule, 30), result.baseline)]
-    if linear:
-        columns.insert(1, ("linear model", linear))
+    columns = [(shorten(title, 30), scores) for title, scores in result.compared().items()]
     rows = [("", *(title for title, _ in columns), "paper" if paper else "")]
     for name in result.metrics:
         theirs = (
@@ -33,6 +31,8 @@ def evaluation_text(result: "Evaluation", linear: dict[str, float] | None = None
         )
     if result.labels:
         parts.append(_confusion(result.labels, result.confusion))
+    if result.by_label:
+        parts.append(_by_label(result.by_label))
     if result.errors:
         parts.append("The worst errors:\n" + "\n".join(map(_error, result.errors)))
     return "\n\n".join(parts + result.warnings)
@@ -46,6 +46,17 @@ def _confusion(labels: list[str], counts: list[list[int]]) -> str:
     cells = [(n, a, b) for a, row in enumerate(counts) for b, n in enumerate(row) if a != b and n]
     rows = [[labels[a], labels[b], f"{n:,}"] for n, a, b in sorted(cells, reverse=True)[:10]]
     return table([["true", "most often taken for", "times"], *rows], "llr")
+
+
+def _by_label(scores: dict[str, dict[str, float]]) -> str:
+    shares = ("precision", "recall", "f1")
+    commonest = sorted(scores.items(), key=lambda pair: -pair[1]["examples"])[:MAX_LISTED_LABELS]
+    rows = [
+        [shorten(label, 30), f"{own['examples']:,}", *(f"{100 * own[s]:.1f}" for s in shares)]
+        for label, own in commonest
+    ]
+    more = "\n--json has the rarer labels." * (len(scores) > len(rows))
+    return table([["label", "examples", *shares], *rows], "lrrrr") + more
 
 
 def _error(error: dict[str, Any]) -> str:

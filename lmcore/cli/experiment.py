@@ -19,7 +19,7 @@ from lmcore.cli.common import (
     examples_text,
     table,
 )
-from lmcore.errors import InputError
+from lmcore.errors import DivergedError, InputError
 
 if TYPE_CHECKING:
     from lmcore.experiments import Experiment, Results
@@ -96,8 +96,15 @@ def run(options: argparse.Namespace) -> Report:
     done = [
         experiments.run(e, options.scale, arms=options.only, text=text, **passed) for e in chosen
     ]
-    pages = [_page([each, experiments.recorded(each.experiment)]) for each in done]
-    return Report({"experiments": list(map(_data, done))}, "\n\n\n".join(pages))
+    data = {"experiments": list(map(_data, done))}
+    finished = [each for each in done if any(each.runs.values())]
+    if not finished:
+        raise DivergedError("Every run diverged. Give the arms a lower rate.")
+    pages = "\n\n\n".join(_page([each, experiments.recorded(each.experiment)]) for each in finished)
+    if lost := sum(options.seeds - len(runs) for each in done for runs in each.runs.values()):
+        failure = f"{lost} run(s) diverged, and are left out. Give their arms a lower rate."
+        return Report(data | {"status": "diverged"}, pages, failure)
+    return Report(data, pages)
 
 
 def report(options: argparse.Namespace) -> Report:

@@ -85,7 +85,7 @@ def finetune(options: argparse.Namespace) -> Report | None:
     parts = [
         f"Trained on {run.training_examples:,} examples, {run.training_truncated:,} of them cut "
         f"to {run.model.max_length:,} tokens, in {run.seconds:,.0f} seconds ({run.hardware}).",
-        evaluation_text(run, run.linear_baseline),
+        evaluation_text(run),
     ]
     if 0 < run.linear_examples < run.training_examples:
         parts[0] += f" The linear model learnt from a random {run.linear_examples:,} of them."
@@ -101,5 +101,6 @@ def finetune(options: argparse.Namespace) -> Report | None:
         parts.append(table([["", *spread], *cells], "l" + "r" * len(spread)))
     if run.linear_verdict:
         parts.append(run.linear_verdict)
-    parts.append(f"Use it: lmcore predict {quoted(options.out)} FILE")
+    if not run.warnings:
+        parts.append(f"Use it: lmcore predict {quoted(options.out)} FILE")
     return Report(run.summary() | {"spread": spread}, "\n\n".join(parts))

@@ -23,7 +23,7 @@ from lmcore.cli import (
     task_use,
 )
 from lmcore.cli.common import Parser
-from lmcore.errors import InputError, LmcoreWarning
+from lmcore.errors import InputError, LmcoreWarning, NoResultError
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -61,8 +61,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_warning
             report = options.run(options)
         if report is not None:
-            print(json.dumps(_finite(report.data)) if options.json else report.text, flush=True)
+            printed = report.data | ({"error": report.failure} if report.failure else {})
+            print(json.dumps(_finite(printed)) if options.json else report.text, flush=True)
+            if report.failure:
+                raise InputError(report.failure)
     except InputError as error:
+        if isinstance(error, NoResultError) and getattr(options, "json", False):
+            print(json.dumps({"status": error.status, "error": str(error)}), flush=True)
         print(f"lmcore: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

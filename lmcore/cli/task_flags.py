@@ -19,7 +19,7 @@ def add_task(parser: argparse.ArgumentParser) -> None:
 def add_columns(parser: argparse.ArgumentParser, label: bool = True, kind: bool = False) -> None:
     group = parser.add_argument_group("your own table (inferred unless given)")
     roles = {"text": "the text", "pair": "a second text"} | (
-        {"label": "the label"} if label else {}
+        {"label": "the label (or A,B,C, with one for each label)"} if label else {}
     )
     for role, meaning in roles.items():
         group.add_argument(

@@ -58,8 +58,13 @@ def evaluate(options: argparse.Namespace) -> Report:
 
 
 def predict(options: argparse.Namespace) -> Report:
+    from lmcore.tasks.use import nothing_to_predict
+
     guesses = lmcore.predict(options.model, options.file, out=options.out, **_shared(options))
-    data = {
+    made = sum(guess.value is not None for guess in guesses)
+    if not made:
+        raise nothing_to_predict(options.file)
+    data: dict[str, Any] = {
         "predictions": [guess.value for guess in guesses],
         "confidences": [guess.confidence for guess in guesses],
         "truncated": sum(guess.truncated for guess in guesses),
@@ -67,11 +72,15 @@ def predict(options: argparse.Namespace) -> Report:
     if is_tagged := any(guess.words for guess in guesses):
         data["words"] = [guess.words for guess in guesses]
         data["entities"] = [list(map(asdict, guess.entities)) for guess in guesses]
+    if several := any(guess.probabilities for guess in guesses):
+        data["probabilities"] = [guess.probabilities for guess in guesses]
     if options.out is not None:
-        return Report(data, f"Wrote {len(guesses):,} predictions to {options.out}.")
+        return Report(data, f"Wrote {made:,} predictions to {options.out}.")
     if is_tagged:
         return Report(data, table([[line] for guess in guesses for line in _tagged(guess)], "l"))
-    rows = [(_shown(g.value), f"{g.confidence:.0%}" if g.confidence else "") for g in guesses]
+    rows = [
+        (_shown(g.value, several), f"{g.confidence:.0%}" if g.confidence else "") for g in guesses
+    ]
     return Report(data, table(rows, "lr"))
 
 
@@ -87,7 +96,7 @@ def _tagged(guess: "Guess") -> list[str]:
     return [words, *(f"  {e.start}-{e.end} {e.text} {e.type}".rstrip() for e in guess.entities)]
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, several: bool) -> str:
     if isinstance(value, tuple):
-        return " ".join(value)
+        return (", ".join(value) or "(no label)") if several else " ".join(value)
     return f"{value:.3f}" if isinstance(value, float) else "" if value is None else str(value)

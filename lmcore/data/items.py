@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from lmcore.arguments import checked, is_collection, is_missing, plain, refusal
 from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError, require_at_least, require_choice
 
@@ -27,12 +28,13 @@ class Answer:
 class Item:
     """One example. Its label is None when it is not known.
 
-    kind     text                  pair            label
-    classes  a text                another, or ""  the class's name
-    score    a text                another, or ""  a float
-    choice   the context           the question    an index into `choices`
-    span     the passage           the question    a tuple of `Answer`s, empty if there is none
-    tags     a sentence                            a tuple with a tag for each word
+    kind         text                  pair            label
+    classes      a text                another, or ""  the class's name
+    multi-label  a text                another, or ""  a tuple of names, which may be empty
+    score        a text                another, or ""  a float
+    choice       the context           the question    an index into `choices`
+    span         the passage           the question    a tuple of `Answer`s, empty if there is none
+    tags         a sentence                            a tuple with a tag for each word
     """
 
     text: str
@@ -58,7 +60,13 @@ class Task:
     dev_share: float = 0.0  # and the share of them that was set aside.
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "labels", tuple(map(str, self.labels)))
+        if not is_collection(self.labels):
+            raise refusal("labels", 'a list of names, such as ["calm", "storm"]', self.labels)
+        labels = tuple(str(label) for label in plain(self.labels) if not is_missing(label))
+        is_column = len(set(labels)) < len(labels) and not isinstance(self.labels, tuple)
+        if is_column or isinstance(self.labels, set):  # Their order must not change between runs.
+            labels = tuple(sorted(set(labels)))
+        object.__setattr__(self, "labels", labels)
         require_choice("kind of task", self.kind, list(KINDS))
         require_choice("rule for words", self.word_rule, WORD_RULES)
 
@@ -99,12 +107,14 @@ class Dataset:
             )
         return digest.hexdigest()
 
+    @checked
     def sample(self, count: int) -> Self:
         """A random part, the same each time. Files are often sorted, so never the first rows."""
         require_at_least("The number of examples", count, 1)
         chosen = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
         return replace(self, items=[self.items[n] for n in chosen])
 
+    @checked
     def split(self, share: float = DEV_SHARE) -> tuple[Self, Self]:
         """Training and dev sets with the same mix of labels. No seed changes the split.
 
@@ -135,7 +145,7 @@ class Dataset:
             return self.items[unit[0]].label
 
         form = KINDS[self.task.kind]
-        if form.numeric:
+        if form.numeric or form.label_set:
             ranked, size = sorted(units, key=label), max(len(units) // 10, 20)
             return [ranked[start : start + size] for start in range(0, len(ranked), size)]
         if not form.one_class:

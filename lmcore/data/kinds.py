@@ -29,6 +29,11 @@ class Form:
     def one_class(self) -> bool:
         return self.named and not self.several
 
+    @property
+    def label_set(self) -> bool:
+        """Whether a label is any number of names, in no order."""
+        return self.several and not self.per_word
+
 
 def _answerable(answers: tuple[Any, ...]) -> str:
     return "answerable" if answers else "unanswerable"
@@ -36,6 +41,7 @@ def _answerable(answers: tuple[Any, ...]) -> str:
 
 KINDS = {
     "classes": Form("{texts} with classes", named=True),
+    "multi-label": Form("{texts} with several labels each", named=True, several=True),
     "score": Form("{texts} with scores", outputs=1, numeric=True, symmetric=True),
     "choice": Form("multiple-choice questions", outputs=1, questions=True, choices=True),
     "span": Form(

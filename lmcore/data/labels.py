@@ -48,7 +48,8 @@ def require_learnable(dataset: Dataset) -> None:
     task, where, form = dataset.task, dataset.source, KINDS[dataset.task.kind]
     if not dataset.items or any(item.label is None for item in dataset.items):
         raise InputError(f"{where} has examples without labels, or none. Give labelled data.")
-    seen = set(dataset.label_counts()) or {item.label for item in dataset.items}
+    names = set() if form.label_set else set(dataset.label_counts())
+    seen = names or {item.label for item in dataset.items}
     if not form.questions and len(seen) < 2:
         raise InputError(
             f"Every training example in {where} has the label {next(iter(seen))!r}, so there is "
@@ -89,6 +90,9 @@ def conform(dataset: Dataset, task: Task) -> Dataset:
     def respelt(item: Item) -> Item:
         if item.label is None or not form.named:
             return item
+        if form.label_set:
+            given = {known(name, item.line) for name in item.label}
+            return replace(item, label=tuple(name for name in task.labels if name in given))
         if form.several:
             return replace(item, label=tuple(known(name, item.line) for name in item.label))
         return replace(item, label=known(str(item.label), item.line))

@@ -1,16 +1,20 @@
-"""Reads a user's labelled file, whatever its form."""
+"""Reads a user's labelled file or table, whatever its form."""
 
-import os
+import re
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
+from typing import Any
 
+from lmcore.arguments import checked, is_path, refusal, require_no_text
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.kinds import KINDS
+from lmcore.data.label_sets import label_sets_in
 from lmcore.data.labels import class_names, kind_of_labels, label_key
 from lmcore.data.questions import no_questions, questions_in
 from lmcore.data.skipped import warn_of_skipped
 from lmcore.data.tables.columns import TEXT_NAMES, Chooser, Columns, number, with_header
+from lmcore.data.tables.in_memory import table_of
 from lmcore.data.tables.limits import require_size
 from lmcore.data.tables.reading import Table, name_key, read_table
 from lmcore.data.tables.thousands import without_thousands
@@ -20,8 +24,9 @@ from lmcore.errors import InputError, require_choice
 from lmcore.storage import PathLike
 
 
+@checked
 def read_dataset(
-    path: PathLike,
+    path: PathLike | Any,
     *,
     columns: Columns | None = None,
     kind: str | None = None,
@@ -31,31 +36,59 @@ def read_dataset(
 ) -> Dataset:
     """A table of texts or pairs, tagged words, or questions.
 
-    kind: "classes" or "score" for a table's labels, or "tags". Left out, it is inferred.
+    path: a file; or a DataFrame, an array, a dict of columns or a list of rows.
+    kind: "classes", "multi-label" or "score" for a table's labels, or "tags". Else it is inferred.
     like: the task of the model that will read the data, which settles what is in doubt.
     labelled: False reads texts to predict on. No row is then skipped.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"Give a file's path or a lmcore.Dataset, not a {type(path).__name__}.")
-    path, asked = Path(path).expanduser(), columns or Columns()
+    if not isinstance(asked := columns or Columns(), Columns):
+        raise refusal("columns", 'lmcore.Columns, such as Columns(text="a", label="b")', columns)
     kind = like.kind if like else kind
     require_choice("kind of label", kind or "classes", list(KINDS))
-    require_size(path)
-    form = KINDS[kind] if kind else None
-    may_be_tagged, must_be_tagged = form is None or form.per_word, bool(form and form.per_word)
-    if may_be_tagged and is_conll(path, encoding, asked, must_be_tagged and labelled):
-        return read_conll(path, encoding, labelled, asked, like)
+    if not is_path(path):
+        try:
+            return _examples_in(table_of(path), asked, kind, like, labelled)
+        except InputError as error:
+            raise InputError(_with_arguments(str(error))) from None
 
+    require_no_text(path, "To give texts and not a file, put them in a list.")
+    path = Path(path).expanduser()
+    require_size(path)
+    must_be_tagged = bool(kind and KINDS[kind].per_word)
+    if (must_be_tagged or not kind) and is_conll(
+        path, encoding, asked, must_be_tagged and labelled
+    ):
+        return read_conll(path, encoding, labelled, asked, like)
     hints = list(like.columns.values()) if like else []
     lone = [*TEXT_NAMES, *map(name_key, [*hints, asked.text or "text"])]
     table = with_header(read_table(path, encoding, lone), asked, hints)
+    return _examples_in(table, asked, kind, like, labelled)
+
+
+def _with_arguments(message: str) -> str:
+    """A table in memory comes from Python, where there are no flags."""
+    message = re.sub(r"--(text|pair|label)-column", r"columns=lmcore.Columns(\1=...)", message)
+    return re.sub(r"--kind ([\w-]+)", r'kind="\1"', message)
+
+
+def _examples_in(
+    table: Table, asked: Columns, kind: str | None, like: Task | None, labelled: bool
+) -> Dataset:
+    if asked.label and "," in asked.label and asked.label not in (table.header or []):
+        kind = kind or "multi-label"  # It lists a column for each label.
+    form = KINDS[kind] if kind else None
+    may_be_tagged, must_be_tagged = form is None or form.per_word, bool(form and form.per_word)
     if may_be_tagged and (tagged := tagged_in(table, asked, must_be_tagged, labelled, like)):
         return tagged
     may_be_questions = form is None or form.questions
     if may_be_questions and (questions := questions_in(table, kind, labelled, asked)):
         return questions
     if kind and KINDS[kind].questions:
-        raise no_questions(path, kind)
+        raise no_questions(table.path, kind)
+    if labelled and (form is None or form.label_set):
+        named = _with_training_columns(asked, like, Chooser(table)) if like else asked
+        if found := label_sets_in(table, named, like, expected=form is not None):
+            return found
     return _texts_in(table, _roles(table, asked, like, labelled), kind)
 
 
@@ -124,7 +157,7 @@ def _column(table: Table, n: int) -> list[str]:
         line = next(line for line, cells in table.rows if not isinstance(cells[n], str))
         raise InputError(
             f"{table.path}, row {line:,} has a list or an object where a text or a label should "
-            "be. Give each row plain values, and one label."
+            "be. Give each row plain values or, for a list of labels, pass --kind multi-label."
         ) from None
 
 

@@ -1,19 +1,20 @@
 """The one way in which fine-tuning, evaluation and prediction take their examples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from os import PathLike as OsPath
+from typing import Any
 
+from lmcore.arguments import is_path, refusal
 from lmcore.data.benchmarks.loading import load_benchmark, load_splits
 from lmcore.data.items import Dataset, Item, Task
-from lmcore.data.kinds import KINDS
 from lmcore.data.own_data import read_dataset
+from lmcore.data.own_items import checked_dataset, dataset_of, texts_to_predict
 from lmcore.data.tables.columns import Columns
+from lmcore.data.tables.in_memory import has_named_columns
 from lmcore.errors import InputError
 from lmcore.storage import PathLike
 
-Data = PathLike | Dataset
-Texts = Sequence[str | tuple[str, str] | Item]
+Data = PathLike | Dataset | Iterable[Any]  # The last is a DataFrame, an array, a dict or a list.
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,16 @@ class Reader:
             )
 
     def training_and_dev(
-        self, task: str | None, data: PathLike | None, train: Data | None, dev: Data | None
+        self, task: str | None, data: Data | None, train: Data | None, dev: Data | None
     ) -> tuple[Dataset, Dataset | None]:
         """The dev set is None when there is no file for it."""
+        if train is None and task is None and not is_path(data):
+            train, data = data, None
         if (train is None and task is None) or (train is not None and data is not None):
             raise InputError("Give either --task NAME [--data DIR] or --train FILE [--dev FILE].")
         if train is None and task is not None:
             self.require_no_options()
-            training, held = load_splits(task, data)
+            training, held = load_splits(task, _benchmark_path(data))
         else:
             training, held = self.labelled(train, task, "train"), None
         if dev is not None:
@@ -52,40 +55,32 @@ class Reader:
         self, data: Data | None, task: str | None, split: str, like: Task | None = None
     ) -> Dataset:
         if isinstance(data, Dataset):
-            return data
+            return checked_dataset(data)
+        if isinstance(data, list | tuple) and data and isinstance(data[0], Item):
+            return dataset_of(data, like.kind if like else self.kind)
         if task is not None:
             self.require_no_options()
-            return load_benchmark(task, split, data)
+            return load_benchmark(task, split, _benchmark_path(data))
         if data is None:
             raise InputError("Name the examples: a file with --data, or a benchmark with --task.")
         return read_dataset(
             data, columns=self.columns, kind=self.kind, encoding=self.encoding, like=like
         )
 
-    def unlabelled(self, data: Data | Texts, like: Task) -> Dataset:
+    def unlabelled(self, data: Data, like: Task) -> Dataset:
         """A string is a path. Texts go in a list."""
         if isinstance(data, Dataset):
-            return data
-        if isinstance(data, str | OsPath):
+            items = [replace(item, label=None) for item in data.items]
+            return checked_dataset(replace(data, items=items))
+        if is_path(data) or has_named_columns(data):
             return read_dataset(
                 data, columns=self.columns, encoding=self.encoding, like=like, labelled=False
             )
-        items, form = [_item(row) for row in data], KINDS[like.kind]
-        paired = any(item.pair for item in items) or form.choices
-        if items and like.paired not in (None, paired):
-            wanted = f"pairs, each as {form.pair}" if like.paired else "single texts"
-            raise InputError(f"This model reads {wanted}. Give it a list of those.")
-        if form.choices and len({len(item.choices) for item in items} - {0}) != 1:
-            raise InputError("This model reads `Item`s that all have the same number of choices.")
-        return Dataset(replace(like, paired=paired), items)
+        return texts_to_predict(data, like)  # type: ignore[arg-type]
 
 
-def _item(row: str | tuple[str, str] | Item) -> Item:
-    if isinstance(row, Item):
-        return row
-    texts = (row,) if isinstance(row, str) else row
-    if not isinstance(texts, tuple | list) or not all(isinstance(t, str) for t in texts):
-        raise InputError(f"{row!r} is not a text or a pair of texts. Give strings.")
-    if len(texts) not in (1, 2):
-        raise InputError(f"An example has {len(texts)} texts. Give one, or a pair.")
-    return Item(texts[0], texts[-1] if len(texts) == 2 else "")
+def _benchmark_path(data: Any) -> PathLike | None:
+    if data is not None and not is_path(data):
+        raise refusal("data", "the path of the benchmark that `task` names", data)
+    path: PathLike | None = data
+    return path

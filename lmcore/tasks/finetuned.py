@@ -160,8 +160,8 @@ def _infer_task(hub: dict[str, Any], config: ModelConfig) -> tuple[Task, int] | 
     kinds = [kind for kind in map(kind_named, KINDS) if kind.architecture in architecture]
     if not kinds:
         return None
-    if hub.get("problem_type") == "multi_label_classification":
-        raise InputError("This model gives several labels to a text. Choose one that gives one.")
+    several = hub.get("problem_type") == "multi_label_classification"
+    kinds = [kind for kind in kinds if kind.independent_outputs == several] or kinds
     names = _id2label(hub)
     if hub.get("problem_type") == "regression" and len(names) > 1:
         raise InputError(

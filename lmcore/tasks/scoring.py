@@ -1,13 +1,14 @@
 """Compares guesses with the truth: metrics, the trivial baseline, and what went wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from lmcore.data.benchmarks.catalogue import PUBLISHED
 from lmcore.data.items import Dataset, Item
+from lmcore.data.tables.in_memory import data_frame
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess, TaskKind
 
@@ -30,6 +31,15 @@ class Evaluation:
     truncated: int  # How many examples were too long to be read whole.
     warnings: list[str]
     best_null_threshold: dict[str, float] | None = None  # Chosen on these examples, with its F1.
+    by_label: dict[str, dict[str, float]] = field(default_factory=dict)  # For multi-label.
+
+    def compared(self) -> dict[str, dict[str, float]]:
+        """The metrics of the model, and then of each baseline."""
+        return {"model": self.metrics, self.baseline_rule: self.baseline}
+
+    def to_frame(self) -> Any:
+        """A pandas DataFrame: a row for each metric, and a column for the model and baselines."""
+        return data_frame(self.compared())
 
 
 def assess(
@@ -55,6 +65,7 @@ def assess(
         truncated=sum(guess.truncated for guess in guesses),
         warnings=_warnings(labels, counts, scores, baseline) or kind.warnings(items, said, trivial),
         best_null_threshold=kind.best_null_threshold(task, items, guesses),
+        by_label=kind.by_label(task, items, said),
     )
 
 

@@ -1,27 +1,33 @@
 """Puts a model to work on a task: `evaluate` where the labels are known, `predict` where not."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from lmcore.arguments import checked, is_path, model_of
 from lmcore.checkpoints.checkpoint import Checkpoint, load
 from lmcore.data.benchmarks.catalogue import BENCHMARKS
-from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.items import Item, Task
 from lmcore.data.labels import conform, require_same_kind
-from lmcore.data.reader import Data, Reader, Texts
+from lmcore.data.reader import Data, Reader
 from lmcore.data.tables.columns import Columns
+from lmcore.data.tables.in_memory import shallow_copy
+from lmcore.data.tables.json_layouts import by_row
 from lmcore.data.tables.reading import name_key
 from lmcore.data.tables.writing import require_new_table, write_table
-from lmcore.errors import InputError, warn
+from lmcore.errors import InputError, NoResultError, warn
 from lmcore.hardware import choose_hardware
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned, is_finetuned, load_finetuned
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess
-from lmcore.tasks.prediction import guess
+from lmcore.tasks.prediction import Predictions, guess
 from lmcore.tasks.scoring import Evaluation, assess
 from lmcore.tasks.zero_shot import zero_shot
 
 
+@checked
 def evaluate(
     model: PathLike | FineTuned | Checkpoint,
     data: Data | None = None,
@@ -37,18 +43,19 @@ def evaluate(
 ) -> Evaluation:
     """Score a fine-tuned model, or a GPT that is only pre-trained by GPT-1's zero-shot methods.
 
-    data: a labelled file or `Dataset`; with `task`, that benchmark's file or folder.
+    model: a folder, a name, a loaded model, or what `finetune` or `pretrain` returned.
+    data: a labelled file, DataFrame, list of rows or `Dataset`; with `task`, that benchmark's
+        file or folder.
     limit: score a random sample of this many examples.
     """
-    hardware = choose_hardware(device, precision)
+    hardware, model = choose_hardware(device, precision), model_of(model)
     if not isinstance(model, FineTuned | Checkpoint):
         model = (load_finetuned if is_finetuned(model) else load)(model)
     model.model.to(hardware.device)
     like = model.task if isinstance(model, FineTuned) else None
     # A model remembers its benchmark, which is used again for a folder or for no data at all.
-    is_file = isinstance(data, Dataset) or (data is not None and Path(data).is_file())
     reader = Reader(columns, encoding)
-    remembers = like and not reader.has_options and (not is_file or _is_original(data, like))
+    remembers = like and not reader.has_options and _may_be_original(data, like)
     dataset = reader.labelled(
         data, task or (like.name if like and remembers else None), "dev", like
     )
@@ -78,9 +85,10 @@ def evaluate(
     return result
 
 
+@checked
 def predict(
     model: PathLike | FineTuned,
-    data: Data | Texts,
+    data: Data,
     *,
     out: PathLike | None = None,
     columns: Columns | None = None,
@@ -89,13 +97,14 @@ def predict(
     device: str = "auto",
     precision: str = "fp32",
     progress: bool = False,
-) -> list[Guess]:
-    """A guess for each row of a file, or for each text, pair or `Item` of a list, in order.
+) -> Predictions:
+    """A guess for each row of a file or a DataFrame, or each text, pair or `Item` of a list.
 
     out: also write them beside their texts, in a new .csv, .tsv, .xlsx or .jsonl file.
     A row with no text keeps its place, with a value of None.
+    The result is a list, whose `to_frame()` gives a pandas DataFrame.
     """
-    hardware = choose_hardware(device, precision)
+    hardware, model = choose_hardware(device, precision), model_of(model)
     if out is not None:
         require_new_table(Path(out).expanduser())
     if isinstance(model, Checkpoint):
@@ -110,6 +119,8 @@ def predict(
     def has_text(item: Item) -> bool:
         return bool((item.text + item.pair).strip())
 
+    if out is not None and items and not any(map(has_text, items)):
+        raise nothing_to_predict(dataset.source)
     with hardware.autocast():
         made = iter(guess(model, list(filter(has_text, items)), null_threshold, progress))
     guesses = [next(made) if has_text(item) else Guess(None) for item in items]
@@ -119,16 +130,25 @@ def predict(
         )
     if cut := sum(each.truncated for each in guesses):
         warn(f"{cut:,} of {len(guesses):,} rows were cut to {model.max_length:,} tokens.")
+    predictions = Predictions(guesses, model.task, items, shallow_copy(data))
     if out is not None and items:
-        rows = [_row(item, each, model.task) for item, each in zip(items, guesses, strict=True)]
-        write_table(Path(out).expanduser(), rows)
-    return guesses
+        write_table(Path(out).expanduser(), by_row(predictions.columns()))
+    return predictions
 
 
-def _is_original(data: Data | None, task: Task) -> bool:
-    """Whether the path looks like one of the benchmark's own files, as in CoLA/dev.tsv."""
-    if data is None or isinstance(data, Dataset) or task.name not in BENCHMARKS:
-        return False
+def nothing_to_predict(source: object) -> NoResultError:
+    return NoResultError(
+        f"No row of {source} has any text, so nothing was predicted. Check it, or name the "
+        "column with --text-column."
+    )
+
+
+def _may_be_original(data: Any, task: Task) -> bool:
+    """No data, a folder, or what looks like one of the benchmark's own files, as CoLA/dev.tsv."""
+    if not is_path(data) or task.name not in BENCHMARKS:
+        return data is None
+    if not os.path.isfile(Path(data).expanduser()):  # noqa: PTH113 (Path's raises for long names.)
+        return True
     names = {name_key(BENCHMARKS[task.name].folder), name_key(task.name)} - {""}
     return bool(names & {name_key(part) for part in Path(data).absolute().parts[-3:-1]})
 
@@ -141,9 +161,3 @@ def _fitted(model: FineTuned, data: Task) -> FineTuned:
     labels = kind_named(task.kind).matched_labels(task.labels, data.labels)
     task = replace(task, labels=labels, paired=data.paired, unanswerable=data.unanswerable)
     return replace(model, task=task)
-
-
-def _row(item: Item, made: Guess, task: Task) -> dict[str, object]:
-    row: dict[str, object] = {"line": item.line, "text": item.text}
-    row |= {"pair": item.pair} if task.paired else {}
-    return row | {"prediction": made.value} | kind_named(task.kind).columns(item, made)

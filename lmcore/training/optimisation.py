@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+from lmcore.arguments import check_fields
 from lmcore.errors import InputError, require_at_least, require_choice
 
 SCHEDULES = ("gpt1-cosine", "gpt1-linear", "bert-linear", "linear", "course", "triangle")
@@ -27,6 +28,7 @@ class Optimisation:
     muon_rate: float = 0.0  # Above 0, Muon moves the inner matrices, at this multiple of the rate.
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require_choice("schedule", self.schedule, SCHEDULES)
         require_choice("variant of Adam", self.adam, ADAM_VARIANTS)
         if not 0 < self.learning_rate < math.inf:
@@ -37,6 +39,8 @@ class Optimisation:
 
     def rate(self, step: int, steps: int) -> float:
         """The learning rate after `step` of `steps` steps are complete."""
+        if steps == 1:  # The papers' schedules start from 0, and this run would learn nothing.
+            return self.learning_rate
         x, w = step / steps, self.warmup
         rising = x / w if x < w else 1.0
         factors = {

@@ -114,7 +114,7 @@ def test_flags_settle_an_ambiguous_table(tmp_path):
         ("a.csv", "text,label\n" + "a b,x\n" * 5 + "c, d,y\n", "line 7 has 3 cells"),
         ("a.csv", "text\nno label here\n", "holds the label"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "line 2 is not JSON"),
-        ("a.jsonl", '{"text": "a", "label": [1, 2]}', "one label"),
+        ("a.jsonl", '{"text": "a", "label": [[1, 2]]}', "plain values"),
         ("a.xlsx", "PK\3\4 cut short", "not a whole"),
         ("a.parquet", "PAR1 cut short", "not a whole"),
         ("a.conll", "Ann B-PER\nmet\n", "line 2 has a word and no tag"),

@@ -29,11 +29,15 @@ def made_up(kind, count=64, paired=False, seed=0):
         elif kind == "span":
             answers = (Answer(len(before) + 1, word),) if word == "not" else ()
             items.append(Item(text, "which", answers))
+        elif kind == "multi-label":  # And "we" decides a second one.
+            names = ("no",) * (word == "not") + ("us",) * (n % 3 == 0)
+            items.append(Item(text + " we" * (n % 3 == 0), pair, names))
         elif kind == "tags":
             items.append(Item(text, "", tuple("B-NO" if w == "not" else "O" for w in text.split())))
         else:
             items.append(Item(text, pair, ["no", "yes"][n % 2] if kind == "classes" else n % 2.0))
-    labels = {"classes": ("no", "yes"), "tags": ("O", "B-NO")}.get(kind, ())
+    named = {"classes": ("no", "yes"), "multi-label": ("no", "us"), "tags": ("O", "B-NO")}
+    labels = named.get(kind, ())
     paired = paired or kind in ("choice", "span")
     return Dataset(
         Task(kind=kind, labels=labels, paired=paired, unanswerable=kind == "span"), items

@@ -31,7 +31,7 @@ def test_terms_are_words_or_else_characters():
     assert terms("買iPhone了") == ["買", "iphone", "了", "買 iphone", "iphone 了"]
 
 
-@pytest.mark.parametrize("kind", ["classes", "score", "tags"])
+@pytest.mark.parametrize("kind", ["classes", "multi-label", "score", "tags"])
 def test_it_learns_a_rule_about_one_word(kind):
     metrics = LinearComparison(made_up(kind, 128), made_up(kind, 20, seed=1)).metrics
     assert next(iter(metrics.values())) > 0.95

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
 MODELS = {"gpt": {}, "gpt2": {"pre_norm": True}, "bert": {}, "roberta": {}}
 AUTO = {
     "classes": hf.AutoModelForSequenceClassification,
+    "multi-label": hf.AutoModelForSequenceClassification,
     "score": hf.AutoModelForSequenceClassification,
     "choice": hf.AutoModelForMultipleChoice,
     "span": hf.AutoModelForQuestionAnswering,
@@ -70,6 +71,8 @@ def test_logits_and_losses_are_transformers(name, kind, corpora, tmp_path):
     if kind == "span":
         labels = dict(zip(("start_positions", "end_positions"), batch.targets().T, strict=True))
     loss = summed_task_losses(ours.model, batch)["task"] / batch.target_counts()["task"]
+    if kind == "multi-label":  # transformers takes the mean over the labels too.
+        loss, labels = loss / 2, {"labels": batch.targets().float()}
     assert_agree(loss, theirs(**grids, **labels).loss)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from lmcore.arguments import is_collection
 from lmcore.data.tables.delimited import MAX_TITLE_LINES
 from lmcore.data.tables.reading import Row, Table, name_key
 from lmcore.errors import InputError, warn
@@ -46,6 +47,12 @@ class Columns:
     pair: str | None = None
     label: str | None = None
     header: bool | None = None
+
+    def __post_init__(self) -> None:
+        for role in ("text", "pair", "label"):  # A number, or for "label" a list of names.
+            if (name := getattr(self, role)) is not None:
+                names = name if is_collection(name) else [name]
+                object.__setattr__(self, role, ",".join(map(str, names)))
 
 
 def number(cell: str) -> float | None:
@@ -211,7 +218,7 @@ class Chooser:
         free = [n for n in range(len(self.keys)) if n not in taken]
         known = [n for n in free if self.keys[n] in LABEL_NAMES]
         plain = [n for n in known if self.keys[n] in LABEL_NAMES[:3]]
-        found = plain or known or [n for n in free if not self._is_identifier(n) and self.values[n]]
+        found = plain or known or [n for n in free if not self.is_identifier(n) and self.values[n]]
         if len(found) == 1:
             return found[0]
         raise InputError(
@@ -222,7 +229,7 @@ class Chooser:
     def note_doubts(self, roles: dict[str, int], asked: Columns) -> None:
         """Say so when a column that was passed over might have been meant."""
         others = [n for n, values in enumerate(self.values) if values and n not in roles.values()]
-        others = [n for n in others if not self._is_identifier(n)]
+        others = [n for n in others if not self.is_identifier(n)]
         headless = self.header[0] == "1"
         texts = [n for n in others if headless or (self._is_wordy(n) and self._is_varied(n))]
         if texts and not asked.text:
@@ -235,14 +242,14 @@ class Chooser:
             name = self.header[roles["label"]]
             warn(f"{self.path}: the label is taken from {name!r}. --label-column names another.")
 
-    def _is_identifier(self, n: int) -> bool:
+    def is_identifier(self, n: int) -> bool:
         values = self.values[n]
         counts_up = all(map(str.isdecimal, values)) and len(set(values)) == len(values) > 10
         return bool(_IDENTIFIER.fullmatch(self.keys[n])) or counts_up
 
     def _is_wordy(self, n: int) -> bool:
         values = self.values[n]
-        if not values or self.keys[n] in LABEL_NAMES or self._is_identifier(n):
+        if not values or self.keys[n] in LABEL_NAMES or self.is_identifier(n):
             return False
         wordy = sum(bool(re.search(r"[^\W\d]\W* +\S|[\u3400-\u9fff]{3}", v)) for v in values)
         return wordy > len(values) / 2

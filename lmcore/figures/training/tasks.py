@@ -110,6 +110,8 @@ def task_answer(
         data["words"] = [(legible(word), "" if tag == "O" else tag) for word, tag in tagged]
         found = (f"{e.type} “{legible(e.text)}” {e.start}–{e.end}".strip() for e in said.entities)
         notes += [f"Entities, with their offsets: {'; '.join(found)}."] * bool(said.entities)
+    elif said.probabilities:
+        data["guesses"] = sorted(said.probabilities.items(), key=lambda p: -p[1])[:SHOWN_CLASSES]
     elif said.confidence is not None:
         [logits] = input_logits(model, model.transformation()([item]), progress=False)
         shares = torch.from_numpy(logits).softmax(dim=0).tolist()

@@ -35,7 +35,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Guess:
-    """`value` is a class's name, a score, a choice's index, an answer's text or a tag a word."""
+    """`value` is a name or several, a score, a choice's index, an answer's text or a tag a word."""
 
     value: Any
     confidence: float | None = None  # The probability that the model gives it.
@@ -44,6 +44,8 @@ class Guess:
     null_margin: float | None = None  # By how much "no answer" outscores that span.
     words: tuple[str, ...] = ()  # Those that the tags belong to,
     entities: tuple[Entity, ...] = ()  # and the entities that the tags mark, if they are that sort.
+    # Each label's own, where a text may have several.
+    probabilities: dict[str, float] | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ class TaskKind(ABC):
 
     architecture: str  # That of another program's model for this kind.
     per_token = False  # Whether the head reads every token, or one that stands for them all.
+    independent_outputs = False  # Whether each has a sigmoid of its own.
     head_dropout = True
     foreign_length: int | None = None  # What another program's model reads, if not all that fits.
 
@@ -129,6 +132,12 @@ class TaskKind(ABC):
 
     def confusion(self, task: Task, items: Sequence[Item], said: Values) -> Confusion:
         return [], np.zeros((0, 0), int)
+
+    def by_label(
+        self, task: Task, items: Sequence[Item], said: Values
+    ) -> dict[str, dict[str, float]]:
+        """Each label's own scores, where no confusion matrix can show them."""
+        return {}
 
     def error_size(self, item: Item, guess: Guess) -> float:
         """0 for a right guess. The largest errors are reported."""

@@ -1,10 +1,12 @@
 """Fine-tuning, from a pre-trained model and labelled examples to a model and its report."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import torch
 
+from lmcore.arguments import checked, model_of
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.checkpoints.hub import pinned
 from lmcore.checkpoints.tokenizer_files import tokenizer_of_run
@@ -37,12 +39,13 @@ from lmcore.training.runs.folder import (
 from lmcore.training.runs.settings import given
 
 
+@checked
 def finetune(
     model: PathLike | Checkpoint | FineTuned,
     out: PathLike | None = None,
     *,
     task: str | None = None,
-    data: PathLike | None = None,
+    data: Data | None = None,
     train: Data | None = None,
     dev: Data | None = None,
     columns: Columns | None = None,
@@ -62,7 +65,7 @@ def finetune(
     pretrained: bool = True,
     frozen: bool = False,
     seed: int = 0,
-    seeds: int = 1,
+    seeds: int | Sequence[int] = 1,
     device: str = "auto",
     precision: str = "auto",
     micro_batch_tokens: int | None = None,
@@ -72,6 +75,7 @@ def finetune(
 ) -> FineTuningRun:
     """Fine-tune on a benchmark (`task`, found in `data`) or on `train`. The same call resumes it.
 
+    train, dev: a file, a DataFrame, a list of rows or `Item`s, (texts, labels), or a `Dataset`.
     dev: with none, `dev_share` of the training examples are set aside.
     symmetric: whether a GPT reads each pair in both orders. It does for scores, unless told.
     train_limit, dev_limit: use a random sample of this many examples.
@@ -79,11 +83,14 @@ def finetune(
         `epochs` to `auxiliary_weight` each replace one of its settings.
     layers: transfer the embeddings and only the first so many blocks.
     pretrained: False transfers nothing. frozen: True trains the head alone.
-    seeds: how many runs, counting up from `seed`. The later ones go in `out`/seed-N.
+    seeds: how many runs, counting up from `seed`; or the seeds themselves. The later ones go in
+        `out`/seed-N.
     linear_baseline: False leaves out the linear model that the report compares this one with.
     """
-    require_at_least("The seed", seed, 0)
-    require_at_least("The number of seeds", seeds, 1)
+    numbers = range(seed, seed + seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
+    require_at_least("The number of seeds", len(numbers), 1)
+    require_at_least("The seed", min(numbers), 0)
+    model, seed = model_of(model), numbers[0]
     require_at_least("The number of layers", layers or 0, 0)
     hardware = choose_hardware(device, precision)
     launcher = Launcher(hardware, out, micro_batch_tokens, progress, tensorboard)
@@ -149,7 +156,7 @@ def finetune(
 
     with join_team(hardware.device):  # Once for all the seeds: a team can't reliably re-form.
         first = run(seed)
-        others = {number: run(number).metrics for number in range(seed + 1, seed + seeds)}
+        others = {number: run(number).metrics for number in numbers[1:]}
     return replace(first, seeds={seed: first.metrics} | others) if others else first
 
 

@@ -13,12 +13,15 @@ from lmcore.hardware import Hardware
 from lmcore.models.architectures import evaluating
 from lmcore.tasks.batches import TaskBatch
 from lmcore.tasks.finetuned import FineTuned
+from lmcore.tasks.kinds.base import Input
 from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.prediction import guess
 from lmcore.tasks.scoring import Evaluation, assess
 from lmcore.training.finetune.recipes import TaskRecipe
 from lmcore.training.loop import Outcome, Row
 from lmcore.training.runs.folder import RunFolder
+
+BLOWN_UP = 10  # A run that ends with so many times its first loss has diverged.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +40,10 @@ class FineTuningRun(Evaluation):
     linear_verdict: str = ""  # If it won: by how much, and what to try.
     # With several seeds: each one's metrics. The rest of the report is the first seed's.
     seeds: dict[int, dict[str, float]] = field(default_factory=dict)
+
+    def compared(self) -> dict[str, dict[str, float]]:
+        linear = {"linear model": self.linear_baseline} if self.linear_baseline else {}
+        return {"model": self.metrics} | linear | super().compared()
 
     def summary(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("model", "history")}
@@ -91,18 +98,28 @@ class FineTuning:
         return TaskBatch(chosen, self.finetuned.task.kind, self.recipe.auxiliary_weight)
 
     def evaluate(self, final: bool) -> dict[str, float]:
-        whole = TaskBatch(self.curve_inputs, self.finetuned.task.kind, device=self.hardware.device)
+        return {"heldout_loss": self._loss(self.curve_inputs)}
+
+    def _loss(self, inputs: list[Input]) -> float:
+        whole = TaskBatch(inputs, self.finetuned.task.kind, device=self.hardware.device)
         parts = (whole.select(slice(start, start + 16)) for start in range(0, len(whole), 16))
         with evaluating(self.finetuned.model), self.hardware.autocast():
             total = sum(float(summed_task_losses(self.finetuned.model, p)["task"]) for p in parts)
-        return {"heldout_loss": total / max(whole.target_counts()["task"], 1)}
+        return total / max(whole.target_counts()["task"], 1)
 
     def export(self, folder: RunFolder) -> None:
         self.finetuned.save(folder.path, overwrite=True)
 
+    def _blew_up(self, history: list[Row]) -> bool:
+        """A loss may grow huge and stay finite. On the dev set alone, that is only overfitting."""
+        limit = BLOWN_UP * max(history[0]["task_loss"], 1)
+        if history[-1]["heldout_loss"] < limit:
+            return False
+        return not self._loss(self.inputs[:: math.ceil(len(self.inputs) / 64)]) < limit
+
     def conclude(self, outcome: Outcome, progress: bool) -> FineTuningRun:
         """Scored in full precision, as `evaluate` and transformers will score the saved model."""
-        if outcome.diverged:
+        if outcome.diverged or self._blew_up(outcome.history):
             raise DivergedError("The run diverged. Try a lower learning rate, in a new folder.")
         model = self.finetuned.model.eval()
         guesses = guess(self.finetuned, self.dev.items, progress=progress)

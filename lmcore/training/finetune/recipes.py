@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lmcore.arguments import check_fields
 from lmcore.errors import InputError, require_at_least, require_choice
 from lmcore.models.config import ModelConfig
 from lmcore.training.optimisation import Optimisation
@@ -26,6 +27,7 @@ class TaskRecipe:
     auxiliary_weight: float = 0.0  # GPT-1's λ, on the language-model loss.
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require_at_least("The batch size", self.batch_size, 1)
         require_at_least("The auxiliary weight", self.auxiliary_weight, 0)
         if not 0 < self.epochs < math.inf:
