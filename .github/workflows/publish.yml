@@ -1,5 +1,5 @@
-# Runs the tests, then publishes the site, the notebooks and the wheel on the gh-pages branch,
-# which Colab can read.
+# Runs the tests, then deploys the site, the notebooks and the wheel to GitHub Pages. They also go
+# on the gh-pages branch, because Colab opens notebooks only from a repository.
 name: Publish
 
 on:
@@ -60,15 +60,28 @@ jobs:
           pip wheel --no-deps --wheel-dir "$RUNNER_TEMP/wheel" .
           python book/build.py --out "$RUNNER_TEMP/book" --repository "$GITHUB_REPOSITORY" \
             --site "$LMCORE_SITE" --wheel "$RUNNER_TEMP"/wheel/lmcore-*.whl
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: ${{ runner.temp }}/book/html
       - name: Replace the gh-pages branch
         run: |
           site="$RUNNER_TEMP/book/html"
-          touch "$site/.nojekyll"
-          # GitHub keeps a custom domain in this file.
-          if git fetch --depth 1 origin gh-pages && git cat-file -e FETCH_HEAD:CNAME; then
-            git show FETCH_HEAD:CNAME > "$site/CNAME"
-          fi
           git config user.name "github-actions[bot]"
           git config user.email "github-actions[bot]@users.noreply.github.com"
           git --work-tree="$site" add --all --force
           git push --force origin "$(git commit-tree "$(git write-tree)" -m "Publish $GITHUB_SHA")":refs/heads/gh-pages
+
+  # A push that is made with the workflow's own token starts no Pages build.
+  deploy:
+    needs: publish
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deployment.outputs.page_url }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - id: deployment
+        uses: actions/deploy-pages@v4
