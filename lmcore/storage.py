@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path, user_data_path
 
 from lmcore.errors import InputError
@@ -82,13 +81,15 @@ def read_json_value(path: Path) -> Any:
 
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
-    """Keep other processes out. Without `wait`, raises filelock's `Timeout` if one is in.
+    """Keep other processes out. Without `wait`, raises `TimeoutError` if one is in.
 
     On a drive that has no locks, such as Google Drive, nobody is kept out. filelock would leave a
     marker file there, which outlives a kill and then bars every other machine for good.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     if sys.platform == "win32":
+        from filelock import FileLock
+
         with FileLock(path, timeout=-1 if wait else 0):
             yield
         return
@@ -98,7 +99,7 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError as error:
-            raise Timeout(str(path)) from error
+            raise TimeoutError(path) from error
         except OSError:
             pass
         try:

@@ -143,7 +143,7 @@ def _brought_up_to_date(task: Task, hub: dict[str, Any], config: ModelConfig) ->
     )
     if not is_same_head:
         return None
-    return replace(task, labels=labels) if task.labels else task
+    return replace(task, labels=labels) if task.labels and labels != head.labels else task
 
 
 def _id2label(hub: dict[str, Any]) -> dict[str, str]:

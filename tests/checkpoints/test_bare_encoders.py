@@ -41,6 +41,8 @@ def test_a_bare_encoder_serves_for_all_but_predicting_tokens(family, corpora, tm
     assert "no language-model head" in refusal("fill-mask", "a [MASK]", "--model", tmp_path)
     with pytest.raises(lmcore.InputError, match="no language-model head"):
         lmcore.load_model(tmp_path)(torch.tensor([[5, 6]]))
+    with pytest.raises(lmcore.InputError, match="no language-model head"):
+        lmcore.pretrain(bare)
     with pytest.raises(lmcore.InputError, match=r"no modules\.json"):
         lmcore.extract_features(bare, "a", pool="sentence")
 

@@ -1,4 +1,5 @@
 import errno
+import gzip
 import json
 
 import pytest
@@ -7,7 +8,8 @@ import torch
 import transformers as hf
 
 import lmcore
-from lmcore.training.runs.folder import RunFolder, require_usable
+from lmcore.training.pretrain.probes import read_snapshots
+from lmcore.training.runs.folder import RunFolder, read_metrics, require_usable
 from tests.support import assert_agree, scrambled, small_model
 
 IDS = torch.tensor([[2, 9, 10, 3]])
@@ -69,6 +71,15 @@ def test_json_that_is_nested_absurdly_is_refused(saved, name, refusal):
     if "index" in name:
         (saved / "model.safetensors").unlink()
     assert str(saved) in refusal("fill-mask", "a [MASK]", "--model", saved)
+
+
+def test_a_models_other_records_are_refused_if_nested_absurdly(saved):
+    nested = b"[" * 90_000 + b"]" * 90_000 + b"\n"
+    (saved / "metrics.jsonl").write_bytes(nested)
+    (saved / "probes.json.gz").write_bytes(gzip.compress(nested))
+    for read in (read_metrics, read_snapshots):
+        with pytest.raises(lmcore.InputError, match="damaged"):
+            read(saved)
 
 
 def test_an_absurd_config_is_refused_where_no_weights_are_read(saved, refusal):

@@ -229,6 +229,17 @@ def test_a_run_stores_its_commit_and_resumes_from_it_on_a_new_machine(hub, tmp_p
     assert "already holds this run" in run(NAME, "named")
 
 
+@pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
+def test_continued_pretraining_stores_its_commit_too(hub, text_folder, tmp_path):
+    options = {"text": text_folder, "out": tmp_path / "run", "tokens": 200, "progress": False}
+    lmcore.pretrain(NAME, **options)
+    assert read_json(tmp_path / "run" / RUN_FILE)["origin"] == {"name": NAME, "commit": OLD}
+    shutil.rmtree(tmp_path / "hub")
+    hub.refs["main"] = NEW
+    with pytest.warns(lmcore.LmcoreWarning, match="already holds this run"):
+        lmcore.pretrain(NAME, **options)
+
+
 def test_a_pickle_is_fetched_only_if_it_is_allowed_and_all_there_is(hub, command, refusal):
     for folder in hub.commits.values():
         weights = hf.AutoModelForPreTraining.from_pretrained(folder).state_dict()

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint, load, weights_fingerprint
-from lmcore.checkpoints.hub import model_folder
+from lmcore.checkpoints.hub import Origin, model_folder, pinned
 from lmcore.errors import InputError
 from lmcore.models.architectures import LanguageModel, build_model
 from lmcore.models.config import ModelConfig
@@ -18,7 +18,7 @@ from lmcore.storage import PathLike
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.training.pretrain.recipes import Recipe, continuing_recipe
-from lmcore.training.runs.folder import read_run
+from lmcore.training.runs.folder import read_run, stored_origin
 from lmcore.training.runs.settings import from_json
 
 
@@ -27,21 +27,31 @@ class FromCheckpoint:
     source: LanguageModel
     tokenizer: Tokenizer
     objective: Objective
+    origin: Origin | None
     max_epochs: int = 3  # A trained model learns a short text by heart sooner than a new one.
 
     @classmethod
     def of(cls, model: PathLike | Checkpoint, out: PathLike | None) -> "FromCheckpoint":
         if isinstance(model, Checkpoint):
-            return cls(model.model, model.tokenizer, _implied_objective(model.model.config))
+            return cls._holding(model, None)
+        model = pinned(model, stored_origin(out))
         try:
             folder = model_folder(model)
         except InputError as error:
             raise InputError(f"{error} To start from nothing, say gpt, bert or roberta.") from error
         if out is not None and Path(out).expanduser().resolve().is_relative_to(folder.resolve()):
             raise InputError(f"{out} is in the folder of {model}. Choose a new folder elsewhere.")
-        checkpoint = load(model)
-        objective = _recorded_objective(folder) or _implied_objective(checkpoint.model.config)
-        return cls(checkpoint.model, checkpoint.tokenizer, objective)
+        return cls._holding(load(model), _recorded_objective(folder))
+
+    @classmethod
+    def _holding(cls, checkpoint: Checkpoint, objective: Objective | None) -> "FromCheckpoint":
+        if not checkpoint.has_head:
+            raise InputError(
+                "This model has no language-model head, which pre-training needs. Fine-tune it, or "
+                "go on from one that has the head, such as google-bert/bert-base-uncased."
+            )
+        objective = objective or _implied_objective(checkpoint.model.config)
+        return cls(checkpoint.model, checkpoint.tokenizer, objective, checkpoint.origin)
 
     def course_recipe(self) -> Recipe:
         return continuing_recipe(self.source.config)

@@ -125,7 +125,8 @@ def pretrain(
         **start.settings(),
         **words,
     }
-    folder = None if out is None else RunFolder(out, settings, asked)
+    origin = start.origin if isinstance(start, FromCheckpoint) else None
+    folder = None if out is None else RunFolder(out, settings, asked, origin)
 
     if folder and (result := folder.check()):
         warn(f"{folder.path} already holds this run, finished. Nothing more was trained.")

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError
 from lmcore.models.architectures import evaluating
-from lmcore.storage import PathLike, write_atomically
+from lmcore.storage import MAX_JSON_BYTES, PathLike, write_atomically
 
 FORMAT_VERSION = 1
 PROBES_FILE = "probes.json.gz"
@@ -82,5 +83,17 @@ def read_snapshots(model: PathLike) -> list[Snapshot]:
         fields["guesses"] = list(map(tuple, fields["guesses"]))
         return Probe(**fields)
 
-    snapshots = json.loads(gzip.decompress(path.read_bytes()))["snapshots"]
-    return [Snapshot(s["tokens"], s["loss"], list(map(probe, s["probes"]))) for s in snapshots]
+    try:
+        with gzip.open(path) as file:  # Past the limit it is cut short, and so is no JSON.
+            stored = json.loads(file.read(MAX_JSON_BYTES))["snapshots"]
+        return [Snapshot(s["tokens"], s["loss"], list(map(probe, s["probes"]))) for s in stored]
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        ValueError,
+        RecursionError,
+        LookupError,
+        TypeError,
+    ) as error:
+        raise InputError(f"{path} is damaged or far too large. Copy it again.") from error

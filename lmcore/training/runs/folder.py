@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from filelock import Timeout
 from torch import Tensor
 
 from lmcore.checkpoints.hub import Origin
@@ -68,7 +67,7 @@ class RunFolder:
             with writing_to(self.path):
                 try:
                     held.enter_context(locked(self.path / LOCK_FILE, wait=False))
-                except Timeout as error:
+                except TimeoutError as error:
                     raise InputError(
                         f"Another process is training in {self.path}. Stop it or choose a new "
                         "folder."
