@@ -26,7 +26,7 @@ def parts_of_speech(model: str, path: str, tokens: int, settings: dict[str, Any]
     raw = [re.sub(r"(?<![A-Za-z]) | (?![A-Za-z])", "", item.text) for item in test.items]
     guesses = lmcore.predict(run.model, raw)
 
-    def f1(said: list[tuple[Sequence[str], Sequence[str]]], tagged: bool) -> str:
+    def f1(said: Sequence[tuple[Sequence[str], Sequence[str]]], tagged: bool) -> str:
         true = _placed([(item.words, item.label) for item in test.items], tagged)
         found = _placed(said, tagged)
         return f"{200 * len(true & found) / (len(true) + len(found)):.1f}"

@@ -1,6 +1,7 @@
 """Questions whose answer is a span of a passage: which columns hold them, and where it lies."""
 
 import re
+import unicodedata
 from typing import Any
 
 from lmcore.data.items import Answer
@@ -38,6 +39,8 @@ def span_columns(table: Table, asked: Columns, expected: bool) -> dict[str, int]
     is_named = {"context", "question", "answers"} <= set(roles) and not asked.label
     if is_named and ("start" in roles or _are_nested([row[roles["answers"]] for row in rows])):
         return roles
+    if {"question", "answers", "start"} == set(roles) and len(keys) == 3:
+        raise InputError(f"{table.path} has no passages. Add them, in a column named context.")
     has_label = any(key in LABEL_NAMES[:3] for key in keys) and not asked.label
     if not expected and (bool(asked.text) != bool(asked.pair) or has_label):
         return None
@@ -56,11 +59,11 @@ def span_columns(table: Table, asked: Columns, expected: bool) -> dict[str, int]
     if (is_named and share >= 0.5) or (are_answers and share >= 0.8):
         return roles
     if is_named and not asked.text:
-        names = [chooser.header[roles[role]] for role in ("context", "question", "answers")]
+        shown = [chooser.header[roles[role]] for role in ("context", "question", "answers")]
         raise InputError(
             f"Most answers in {table.path} are not spans of their passages. Copy each from its "
-            f"passage or, if they are classes such as yes and no, pass --text-column {names[0]!r} "
-            f"--pair-column {names[1]!r} --label-column {names[2]!r}."
+            f"passage or, if they are classes such as yes and no, pass --text-column {shown[0]!r} "
+            f"--pair-column {shown[1]!r} --label-column {shown[2]!r}."
         )
     return None
 
@@ -98,7 +101,7 @@ def _share_inside(rows: list[list[Any]], answer: int, context: int) -> float:
     """Yes and no don't count, though "no" is in most passages. Nor does a copy of the passage."""
     pairs = [(str(row[answer]).strip(), str(row[context]).strip()) for row in rows if row[answer]]
     inside = sum(
-        text in passage and text != passage and name_key(text) not in _VERDICTS
+        bool(_matches(text, passage)) and text != passage and name_key(text) not in _VERDICTS
         for text, passage in pairs
     )
     return inside / max(len(pairs), 1)
@@ -125,15 +128,31 @@ def listed_answers(cell: Any, start: Any = "") -> tuple[Answer, ...]:
 def located(answer: Answer, passage: str) -> Answer | None:
     """An offset that is wrong, as after a change of line ends, moves to the nearest match.
 
-    With no offset it is the first match, and a whole word if there is one.
+    With no offset it is the first match, and a whole word if there is one. An answer that was
+    typed in another case or width, or with a full stop, takes the passage's spelling.
     """
     if answer.start >= 0 and passage.startswith(answer.text, answer.start):
         return answer
-    pattern = re.escape(text := answer.text.strip())
-    if not (starts := [match.start() for match in re.finditer(pattern, passage)]):
+    if not (matches := _matches(answer.text.strip(), passage)):
         return None
     if answer.start == UNKNOWN_START:
-        whole = re.search(rf"(?<!\w){pattern}(?!\w)", passage, re.ASCII)
-        return Answer(whole.start() if whole else starts[0], text)
-    warn("Some answers were not at their stated offsets, and were moved to the nearest match.")
-    return Answer(min(starts, key=lambda start: abs(start - answer.start)), text)
+        best = min(matches, key=_is_inside_a_word)
+    elif (
+        best := min(matches, key=lambda m: abs(m.start() - answer.start))
+    ).start() != answer.start:
+        warn("Some answers were not at their stated offsets, and were moved to the nearest match.")
+    return Answer(best.start(), best[0])
+
+
+def _matches(text: str, passage: str) -> list[re.Match[str]]:
+    if text in passage:
+        return list(re.finditer(re.escape(text), passage))
+    plain = unicodedata.normalize("NFKC", text).rstrip(".。") or text
+    if plain.lower() not in passage.lower():  # Compiling a pattern is the slow part.
+        return []
+    return list(re.finditer(re.escape(plain), passage, re.IGNORECASE))
+
+
+def _is_inside_a_word(match: re.Match[str]) -> bool:
+    beside = match.string[match.start() - 1 : match.start()] + match.string[match.end() :][:1]
+    return bool(re.search(r"\w", beside, re.ASCII))

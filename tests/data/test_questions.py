@@ -105,6 +105,13 @@ def test_with_no_offset_a_whole_word_is_preferred(tmp_path):
     )
 
 
+@pytest.mark.parametrize("typed", ["OSLO", "Oslo.", "Ｏｓｌｏ", " Oslo "])
+def test_an_answer_takes_its_passages_spelling(typed, tmp_path):
+    rows = [{"context": "To Oslo we go", "question": "Where?", "answer": typed}]
+    [item] = lmcore.read_dataset(table(tmp_path / "a.csv", rows)).items
+    assert item.label == (Answer(3, "Oslo"),)
+
+
 def test_the_advice_for_yes_and_no_leads_to_classes(tmp_path):
     rows = [
         {

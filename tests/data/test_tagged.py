@@ -168,6 +168,8 @@ def test_sentences_whose_tags_do_not_fit_are_skipped_and_counted(tmp_path):
 def test_without_ids_sentences_end_at_full_stops_or_the_ids_are_asked_for(tmp_path):
     with pytest.warns(lmcore.LmcoreWarning, match="no sentence ids"):
         assert len(read(tmp_path, "a.csv", "word,tag\n" + "Ann,B-PER\nran,O\n.,O\n" * 5)) == 5
+    with pytest.raises(lmcore.InputError, match="where the sentences"):
+        read(tmp_path, "a.csv", "sentence_id,word,tag\n" + ",Ann,B-PER\n,ran,O\n,.,O\n" * 5)
     shuffled = "".join(f"{n % 50},Ann,{TAGS[n % 4]}\n" for n in range(200))
     with pytest.raises(lmcore.InputError, match="together and in order"):
         read(tmp_path, "a.csv", "sentence_id,word,tag\n" + shuffled)

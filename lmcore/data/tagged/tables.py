@@ -203,6 +203,7 @@ class _Layout:
 
     def _named_ids(self) -> list[int]:
         named = [n for n in self._free() if _SENTENCE_ID.fullmatch(self.keys[n])]
+        named = [n for n in named if any(self.cells[n])]
         # A sentence's id that changes at every row counts no words: the rows are out of order.
         changes = {n: _changes(self.cells[n], may_count=self.keys[n] == "id") for n in named}
         return [n for n in named if len(changes[n]) < 0.7 * len(self.cells[n])]
