@@ -1,6 +1,7 @@
 """`data`: shows what lmcore understood of a file, a folder or a benchmark."""
 
 import argparse
+import re
 import warnings
 from collections import Counter
 from contextlib import suppress
@@ -14,6 +15,8 @@ from lmcore.errors import InputError
 
 SAMPLE = 3
 MAX_SHOWN_LABELS = 30
+MAX_TRIED_BYTES = 2**26  # A larger file is not read as a table just to see whether it is one.
+_LABEL_FIELD = re.compile(rb'(?i)[^{\w]*\{.*"(gold_)?labels?"\s*:')
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".parquet", ".json")
 
 
@@ -62,12 +65,16 @@ def _is_labelled(options: argparse.Namespace) -> bool:
     from lmcore.data.tables.columns import LABEL_NAMES
     from lmcore.data.tables.limits import is_larger
     from lmcore.data.tables.reading import name_key
-    from lmcore.text.files import file_suffix
+    from lmcore.text.files import file_suffix, open_bytes
 
     if file_suffix(options.path) in _TABLES or options.kind or columns(options) != lmcore.Columns():
         return True
-    if not options.path.is_file() or is_larger(options.path, 2**26):
+    if not options.path.is_file():
         return False
+    if is_larger(options.path, MAX_TRIED_BYTES):
+        with open_bytes(options.path) as file:
+            has_label = bool(_LABEL_FIELD.match(file.readline(2**20)))
+        return has_label or file_suffix(options.path).startswith(".conll")
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         task = _read(options).task
         label = "label" if KINDS[task.kind].per_word else task.columns.get("label", "label")

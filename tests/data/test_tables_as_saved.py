@@ -199,6 +199,14 @@ def test_the_limit_is_on_the_unpacked_size(name, tmp_path, monkeypatch):
         lmcore.load_benchmark("rte", data=path)
 
 
+def test_past_the_limit_labelled_rows_are_refused_and_a_corpus_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BYTES", 1_000)
+    monkeypatch.setattr("lmcore.cli.data.MAX_TRIED_BYTES", 500)
+    for row, status in [(b'{"text": "a b", "label": 1}\n', 2), (b'{"text": "a b"}\n', 0)]:
+        (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(row * 100))
+        assert main(["data", str(tmp_path / "a.jsonl.gz")]) == status
+
+
 def test_empty_cells_count_too(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 1_000)
     with pytest.raises(lmcore.InputError, match="1,000 cells"):

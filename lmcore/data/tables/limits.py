@@ -20,7 +20,7 @@ def is_larger(path: Path, limit: int) -> bool:
     if size > limit or size * MAX_GZIP_RATIO <= limit or not is_gzip(path):
         return size > limit
     with open_bytes(path) as file:  # The size that gzip records wraps round at 4 GiB, so count.
-        return _add_up_past(map(len, iter(partial(file.read, 2**20), b"")), limit)
+        return _add_up_past(map(len, iter(partial(file.read, 2**16), b"")), limit)
 
 
 def require_size(path: Path) -> None:

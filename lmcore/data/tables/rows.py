@@ -38,4 +38,4 @@ class Rows(Sequence[Row]):
         found = islice(zip_longest(*(cells for _, cells in batch), fillvalue=""), len(self.columns))
         for column, cells in zip_longest(self.columns, found, fillvalue=[""] * len(batch)):
             once: dict[str, str] = {}  # A label that recurs is held once.
-            column += map(once.setdefault, cells, cells)
+            column.extend(map(once.setdefault, cells, cells))
