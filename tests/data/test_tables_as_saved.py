@@ -114,6 +114,14 @@ def test_json_of_lists_of_a_series_and_with_a_fault(tmp_path):
         read(tmp_path, '[\n{"text": "a"},\n{"text" "b"}\n]', "a.json")
 
 
+def test_lists_of_words_or_of_objects_are_not_taken_for_each_other(tmp_path):
+    words = read(tmp_path, '[["Ann", "ran"], ["Bo", "sat", "down"]]', "a.json", labelled=False)
+    assert [item.text for item in words.items] == ["Ann ran", "Bo sat down"]
+    articles = [{"paragraphs": [{"context": "See Ann", "qas": [{"question": "Who?"}]}]}]
+    questions = read(tmp_path, json.dumps({"data": articles}), "a.json", labelled=False)
+    assert (questions.task.kind, questions.items[0].pair) == ("span", "Who?")
+
+
 def test_a_cell_may_have_any_number_of_lines_but_a_stray_quote_takes_none(tmp_path):
     long = "\n".join(f"Clause {n}, as agreed" for n in range(delimited.LONG_CELL_LINES + 50))
     dataset, notes = noted(tmp_path, ["text,label", f'"{long}",a', *map(",".join, ROWS)])

@@ -136,7 +136,8 @@ def _json(path: Path, encoding: str, names: set[str]) -> Table:
         is_row = file_suffix(path) != ".json"
         columns = None if is_row else columns_in(whole, lambda key: name_key(key) in names)
         values = list(enumerate(rows_in(whole) if columns is None else by_row(columns), start=1))
-    if values and all(_is_plain_list(row) for _, row in values):
+    # Lists of one length are rows of cells. Those of several lengths are sentences' words.
+    if all(_is_plain_list(row) for _, row in values) and len({len(row) for _, row in values}) == 1:
         return _tidy(path, ((n, list(map(_cell, row))) for n, row in values), encoding)
     return _from_objects(path, values, encoding)
 

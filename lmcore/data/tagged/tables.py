@@ -108,7 +108,8 @@ class _Layout:
         if self.word is None:
             return False
         texts = self.cells[self.word]
-        are_lists = _mostly([isinstance(unflattened(text), list) for text in texts if text])
+        found = [unflattened(text) for text in texts if text]
+        are_lists = _mostly([isinstance(v, list) and dict not in map(type, v) for v in found])
         if not self.labelled:
             is_split = self.keys[self.word] in ("tokens", "words")
             return are_lists or (is_split and _mostly([len(_listed(text)) > 1 for text in texts]))
