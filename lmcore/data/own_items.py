@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +11,7 @@ from lmcore.data.items import Answer, Dataset, Item, Task
 from lmcore.data.kinds import KINDS, Form
 from lmcore.data.labels import class_names, kind_of_labels
 from lmcore.data.tables.columns import number
+from lmcore.data.tagged.segments import known_words
 from lmcore.errors import InputError
 from lmcore.text.words import split_words
 
@@ -57,9 +59,17 @@ def texts_to_predict(rows: Iterable[Any], like: Task) -> Dataset:
     return Dataset(replace(like, paired=paired or bool(like.paired)), items)
 
 
+def without_label(item: Item, form: Form) -> Item:
+    """A sentence that has tags is already split, and keeps its words."""
+    if form.per_word and isinstance(plain(item.label), tuple | list):
+        with suppress(InputError):  # Prediction has no need of tags that fit.
+            item = replace(item, words=known_words(item))
+    return replace(item, label=None)
+
+
 def _item(row: Any, form: Form) -> Item:
     if isinstance(row, Item):
-        return _checked_item(replace(row, label=None), form, 0)
+        return _checked_item(without_label(row, form), form, 0)
     if not isinstance(row := plain(row), tuple | list):
         return Item(as_text("data", row))
     if not any(isinstance(text, str) or is_missing(text) for text in row):

@@ -7,8 +7,9 @@ from typing import Any
 from lmcore.arguments import is_path, refusal
 from lmcore.data.benchmarks.loading import load_benchmark, load_splits
 from lmcore.data.items import Dataset, Item, Task
+from lmcore.data.kinds import KINDS
 from lmcore.data.own_data import read_dataset
-from lmcore.data.own_items import checked_dataset, dataset_of, texts_to_predict
+from lmcore.data.own_items import checked_dataset, dataset_of, texts_to_predict, without_label
 from lmcore.data.tables.columns import Columns
 from lmcore.data.tables.in_memory import has_named_columns
 from lmcore.errors import InputError
@@ -70,7 +71,7 @@ class Reader:
     def unlabelled(self, data: Data, like: Task) -> Dataset:
         """A string is a path. Texts go in a list."""
         if isinstance(data, Dataset):
-            items = [replace(item, label=None) for item in data.items]
+            items = [without_label(item, KINDS[like.kind]) for item in data.items]
             return checked_dataset(replace(data, items=items))
         if is_path(data) or has_named_columns(data):
             return read_dataset(

@@ -112,3 +112,4 @@ def test_raw_text_reads_as_its_words_do_and_split_text_keeps_its_own(family, cor
     raw, split, kept, given = lmcore.predict(model, items, device="cpu")
     assert raw.words == ("To", "(", "Mexico", ").") and raw.value == split.value
     assert kept.words == ("go", "to", "A+", "(x)") and len(given.value) == 3
+    assert lmcore.predict(model, Dataset(model.task, [labelled]), device="cpu") == [kept]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -77,9 +77,6 @@ class TaskKind(ABC):
     def posed(self, training: Dataset) -> Task:
         """The task, with whatever only the training examples can settle."""
         return training.task
-
-    def unlabelled(self, item: Item) -> Item:
-        return replace(item, label=None)
 
     @abstractmethod
     def inputs(self, frame: layouts.Frame, item: Item) -> Iterator[Input]: ...

@@ -40,9 +40,6 @@ class Tags(TaskKind):
     def posed(self, training: Dataset) -> Task:
         return replace(training.task, word_rule=word_rule(training.items))
 
-    def unlabelled(self, item: Item) -> Item:
-        return replace(item, label=None, words=known_words(item))
-
     def inputs(self, frame: Frame, item: Item) -> Iterator[Input]:
         """A word's tag is read at its first piece. A long sentence is read a stretch at a time."""
         parts = segments(frame.task, item)
