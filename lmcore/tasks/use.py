@@ -114,7 +114,7 @@ def predict(
     dataset = Reader(columns, encoding).unlabelled(data, model.task)
     model = _fitted(model, replace(dataset.task, labels=(), unanswerable=model.task.unanswerable))
     require_same_kind(dataset, model.task)
-    items = dataset.items
+    items = list(dataset.items)
 
     def has_text(item: Item) -> bool:
         return bool((item.text + item.pair).strip())
