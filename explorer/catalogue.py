@@ -28,6 +28,7 @@ MODELS: dict[str, Entry] = {
     "course-gpt": Entry("gpt", "bundled"),
     "course-bert": Entry("bert", "bundled"),
     "course-roberta": Entry("roberta", "bundled"),
+    "openai-community/openai-gpt": _released(GPT1),
     "openai-community/gpt2": _released(replace(GPT1, vocab_size=50_257, max_length=1024)),
     "google-bert/bert-base-uncased": _released(BERT_BASE),
     "google-bert/bert-base-chinese": _released(replace(BERT_BASE, vocab_size=21_128)),

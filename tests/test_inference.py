@@ -6,7 +6,7 @@ import transformers as hf
 
 import lmcore
 from lmcore.inference import sample, token_stream
-from tests.support import BERT, GPT2, ROBERTA, released, small_model
+from tests.support import BERT, GPT1, GPT2, ROBERTA, released, small_model
 
 
 @pytest.fixture
@@ -38,6 +38,16 @@ def test_greedy_generation_agrees_with_transformers():
         **tokenizer(text, return_tensors="pt"), max_new_tokens=12, do_sample=False
     )
     assert lmcore.generate(lmcore.load(GPT2), text, 12, greedy=True) == tokenizer.decode(wanted[0])
+
+
+@pytest.mark.hub
+def test_gpt1_writes_what_it_writes_in_transformers():
+    ours, text = lmcore.load(released(GPT1)), "“I wouldn’t go,” said Mr. Hale, and"
+    prompt = torch.tensor([ours.tokenizer.encode(text).ids])
+    theirs = hf.AutoModelForCausalLM.from_pretrained(released(GPT1))
+    wanted = theirs.generate(prompt, max_new_tokens=6, do_sample=False)[0, prompt.shape[1] :]
+    written = lmcore.generate(ours, text, 6, greedy=True)
+    assert written.removeprefix(text).strip() == ours.tokenizer.decode(wanted).strip()
 
 
 def test_generation_goes_on_past_the_last_position():

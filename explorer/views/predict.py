@@ -1,6 +1,7 @@
 """The three models on the same blank, and a GPT writing."""
 
 import re
+import warnings
 
 import streamlit as st
 
@@ -10,9 +11,12 @@ from lmcore.explorer import catalogue, controls, settings
 from lmcore.explorer.calls import Call, Variable, call, evaluate
 from lmcore.explorer.display import heading, latest, section, show, tell, what_to_notice
 from lmcore.explorer.downloads import offer_download
+from lmcore.figures.reading import unreadable_notes
 from lmcore.models.families import FAMILIES
 
 MAX_BLANKS = 3
+# It quotes the visitor's text, so it belongs on their page and not in the server's log.
+warnings.filterwarnings("ignore", "This model can't read")
 
 heading(
     "Predict",
@@ -36,6 +40,11 @@ elif len(pieces) > MAX_BLANKS + 1:
 blanked = Variable("text", "[MASK]".join(pieces[: MAX_BLANKS + 1]))
 
 
+def say_if_unreadable(name: str, typed: str) -> None:
+    for note in unreadable_notes(evaluate(controls.tokenizer(name)), typed):
+        tell(f"{name}: {note}")
+
+
 def show_guesses(guesses: dict[str, Call]) -> None:
     def figure() -> Call:
         return call("figures.predictions", Variable("results", guesses))
@@ -54,6 +63,8 @@ def show_guesses(guesses: dict[str, Call]) -> None:
 
 
 if text.value.strip():
+    for name in names.values():
+        say_if_unreadable(name, " ".join(pieces[: MAX_BLANKS + 1]))
     show_guesses(
         {
             name: call("lmcore.fill_mask", controls.checkpoint(name, family), blanked, top_k=8)
@@ -85,6 +96,7 @@ def let_it_write(gpt: Variable) -> None:
     with columns[3]:
         seed = controls.number("Seed", "seed", 0, 50, 0)
     sampling: dict[str, float] = {"temperature": temperature, "top_k": top_k, "seed": seed}
+    say_if_unreadable(names["gpt"], prompt.value)
     show(call("lmcore.generate", gpt, prompt, tokens, **sampling), "writing")
 
 

@@ -35,6 +35,6 @@ with left:
 with right:
     units = controls.choice("Start from", "units", UNITS, "characters")
 name = names["gpt" if units == "characters" else "roberta"]
-# GPT-2, which may stand in the GPT's place above, merges bytes too.
+# GPT-2, which the GPT's menu above offers, merges bytes too.
 name = "course-gpt" if units == "characters" and evaluate(loaded[name]).kind != "bpe" else name
 show(call("figures.bpe_merges", word, controls.tokenizer(name)), "merges")

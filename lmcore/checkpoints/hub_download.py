@@ -19,7 +19,7 @@ from lmcore.storage import cache_folder, read_json, write_json
 _SMALL_FILES = [
     *("config.json", "tokenizer_config.json", "added_tokens.json", "special_tokens_map.json"),
     *("modules.json", "sentence_bert_config.json", "config_sentence_transformers.json"),
-    "?_Pooling/config.json",
+    *("?_Pooling/config.json", "generation_config.json"),
     *("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt"),
 ]
 # In order of preference. The first file of each says that the weights are there in that form.

@@ -37,7 +37,10 @@ def add_commands(commands: Commands) -> None:
         "generate",
         generate,
         "continue a text with a GPT",
-        ['"It was late in the evening when"', '"My name is" --model gpt2 --greedy'],
+        [
+            '"It was late in the evening when"',
+            '"My name is" --model openai-community/openai-gpt --greedy',
+        ],
     )
     parser.add_argument("text", metavar="TEXT", type=text_argument)
     add_model(parser, "course-gpt")

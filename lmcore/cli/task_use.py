@@ -20,7 +20,7 @@ def add_commands(commands: Commands) -> None:
         "evaluate",
         evaluate,
         "score a fine-tuned model on labelled data, or a GPT with no fine-tuning",
-        ["runs/reviews --data more_reviews.csv", "openai-community/gpt2 --task sst2"],
+        ["runs/reviews --data more_reviews.csv", "openai-community/openai-gpt --task sst2"],
     )
     scorer.add_argument("model", metavar="MODEL", help="a fine-tuned model, or any GPT")
     scorer.add_argument("--data", metavar="PATH", type=Path, help="a file, or a benchmark's folder")

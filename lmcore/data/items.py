@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -88,6 +88,10 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.items)
+
+    def texts(self) -> Iterator[str]:
+        """All that a model reads of each item."""
+        return (" ".join((item.text, item.pair, *item.choices)) for item in self.items)
 
     def label_counts(self) -> dict[str, int]:
         form = KINDS[self.task.kind]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import lmcore
 from lmcore.errors import InputError
 from lmcore.storage import PathLike
+from lmcore.text.tokenizers.coverage import unreadable
 from lmcore.text.tokenizers.tokenizer import Encoding, Tokenizer, token_bytes
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Reading:
     word_starts: list[bool]
     second_start: int | None  # The position of the second text's first token.
     notes: list[str]  # What the reader should know about how the text was read.
+    unreadable: list[str]  # The one of those notes, if any, that names a model that can read it.
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -73,11 +75,17 @@ def read(
             f"This vocabulary lacks {unknown:,} of the tokens. They are shown as typed, with a "
             f"“?”, but the model reads each as {tokenizer.label(tokenizer.unknown_id)}."
         )
+    advice = unreadable_notes(tokenizer, text, pair or "")
+    notes += advice
     if any(_is_fragment(tokenizer, id) for id in ids):
         notes.append("A character that takes several byte tokens is shown on each, numbered ₁ ₂ ₃.")
     segments, starts = [encoding.segments[n] for n in kept], [encoding.word_starts[n] for n in kept]
     second_start = next((place for place, n in enumerate(kept) if n in second), None)
-    return Reading(ids, labels, segments, starts, second_start, notes)
+    return Reading(ids, labels, segments, starts, second_start, notes, advice)
+
+
+def unreadable_notes(tokenizer: Tokenizer, *texts: str) -> list[str]:
+    return [note] if (note := unreadable(tokenizer, texts)) else []
 
 
 def label(tokenizer: Tokenizer, id: int) -> str:

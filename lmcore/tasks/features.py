@@ -13,6 +13,7 @@ from lmcore.models.architectures import evaluating
 from lmcore.models.context import Trace
 from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned
+from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
 
 def extract_features(
@@ -34,7 +35,8 @@ def extract_features(
     depth = checkpoint.model.config.layers + 1
     if not layers or not all(-depth <= layer < depth for layer in layers):
         raise InputError(f"Choose layers from 0 to {depth - 1}, or count back from -1.")
-    texts = [texts] if isinstance(texts, str) else texts
+    texts = [texts] if isinstance(texts, str) else list(texts)
+    warn_if_unreadable(checkpoint.tokenizer, texts)
     if pooling := _own_pooling(checkpoint, pool):
         return [_sentence_vector(checkpoint, text, layers, pooling) for text in texts]
     return [_features(checkpoint, text, layers, pool) for text in texts]
@@ -43,7 +45,8 @@ def extract_features(
 def _features(
     source: Checkpoint | FineTuned, text: str, layers: Sequence[int], pool: str
 ) -> Tensor:
-    encoding, limit = source.tokenizer.encode(text, literal=True), source.model.config.max_length
+    tokenizer, limit = source.tokenizer, source.model.config.max_length
+    encoding = tokenizer.encode(text, literal=tokenizer.conventions.literal)
     vectors = _token_vectors(source, _cut(encoding.ids, limit), layers)
     if pool == "words":
         pieces = zip(encoding.word_starts[:limit], encoding.offsets, strict=False)

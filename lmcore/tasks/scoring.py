@@ -1,7 +1,7 @@
 """Compares guesses with the truth: metrics, the trivial baseline, and what went wrong."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,8 @@ from lmcore.data.items import Dataset, Item
 from lmcore.data.tables.in_memory import data_frame
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess, TaskKind
+from lmcore.text.tokenizers.coverage import unreadable
+from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 WORST_ERRORS = 5
 COLLAPSE_SHARE = 0.99
@@ -67,6 +69,12 @@ def assess(
         best_null_threshold=kind.best_null_threshold(task, items, guesses),
         by_label=kind.by_label(task, items, said),
     )
+
+
+def with_unreadable_note(result: Evaluation, tokenizer: Tokenizer, dataset: Dataset) -> Evaluation:
+    """No other epochs or seed can help a model that can't read the text, so that advice goes."""
+    note = unreadable(tokenizer, dataset.texts())
+    return replace(result, warnings=[note]) if note else result
 
 
 def _worst_errors(

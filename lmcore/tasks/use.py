@@ -23,8 +23,9 @@ from lmcore.tasks.finetuned import FineTuned, is_finetuned, load_finetuned
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess
 from lmcore.tasks.prediction import Predictions, guess
-from lmcore.tasks.scoring import Evaluation, assess
+from lmcore.tasks.scoring import Evaluation, assess, with_unreadable_note
 from lmcore.tasks.zero_shot import zero_shot
+from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
 
 @checked
@@ -79,6 +80,7 @@ def evaluate(
             dataset = conform(dataset, replace(dataset.task, labels=model.task.labels))
             guesses = guess(model, dataset.items, null_threshold, progress)
             result = assess(dataset, guesses, model.model.config.family)
+    result = with_unreadable_note(result, model.tokenizer, dataset)
     result = replace(result, warnings=leaks + result.warnings)
     for message in result.warnings:
         warn(message)
@@ -114,6 +116,7 @@ def predict(
     dataset = Reader(columns, encoding).unlabelled(data, model.task)
     model = _fitted(model, replace(dataset.task, labels=(), unanswerable=model.task.unanswerable))
     require_same_kind(dataset, model.task)
+    warn_if_unreadable(model.tokenizer, dataset.texts())
     items = list(dataset.items)
 
     def has_text(item: Item) -> bool:

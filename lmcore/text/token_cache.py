@@ -17,6 +17,7 @@ from lmcore.text.corpus import Corpus
 from lmcore.text.paragraphs import Paragraph
 from lmcore.text.sentences import split_sentences
 from lmcore.text.tokenized import TokenizedCorpus
+from lmcore.text.tokenizers.coverage import warn_if_unreadable
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.text.tokenizers.training import train_tokenizer
 from lmcore.text.words import count_unspaced, unspaced_word_starts
@@ -29,8 +30,9 @@ def tokenize_corpus(
     corpus: Corpus, tokenizer: Tokenizer | str, vocab_size: int = 4096, *, progress: bool = False
 ) -> TokenizedCorpus:
     """Tokenize with `tokenizer`, or a new one of that kind and `vocab_size`. Both are cached."""
+    remedy = ""
     if isinstance(tokenizer, str):
-        kind = tokenizer
+        kind, remedy = tokenizer, "Allow a larger vocabulary."
 
         def train(folder: Path) -> None:
             trained = train_tokenizer(kind, corpus, vocab_size)
@@ -38,7 +40,11 @@ def tokenize_corpus(
 
         trained = _cached(corpus, f"{kind} {vocab_size}", train) / "tokenizer.json"
         tokenizer = Tokenizer(tokenizers.Tokenizer.from_file(str(trained)))
-    return _tokenized(corpus, tokenizer, progress, by_character=True)
+    tokenized = _tokenized(corpus, tokenizer, progress, by_character=True)
+    unknown = 0 if tokenizer.unknown_id is None else tokenized.counts[tokenizer.unknown_id]
+    if unknown > tokenized.tokens // 100:  # With fewer, the text is not worth reading again.
+        warn_if_unreadable(tokenizer, (each.text for each in corpus.paragraphs()), remedy)
+    return tokenized
 
 
 def tokenize_by_clause(corpus: Corpus, tokenizer: Tokenizer, progress: bool) -> TokenizedCorpus:

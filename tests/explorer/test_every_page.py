@@ -84,6 +84,8 @@ def test_awkward_text_is_shown_and_never_as_markup(name, kind):
             box.set_value(AWKWARD_TEXTS[kind])
         healthy(with_drawers_open(app).run())
         assert "injected" not in markup(app)
+        if kind == "chinese":
+            assert "bert-base-chinese" in json.dumps(widgets(app) + charts(app)) + plain_text(app)
         if is_open(app, VIEWS_OF_TARGETS) and kind in UNKNOWN_TO_BERT:
             assert "knows none of the text" in plain_text(app)
             continue

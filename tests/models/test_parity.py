@@ -11,6 +11,7 @@ from lmcore.objectives.losses import next_token_labels
 from tests.support import (
     BERT,
     FAMILIES,
+    GPT1,
     GPT2,
     ROBERTA,
     assert_agree,
@@ -122,7 +123,7 @@ def test_transformers_opens_what_we_save(family, changes, corpora, tmp_path):
 
 
 @pytest.mark.hub
-@pytest.mark.parametrize("name", [BERT, ROBERTA, GPT2])
+@pytest.mark.parametrize("name", [GPT1, BERT, ROBERTA, GPT2])
 def test_released_weights_agree_on_padded_pairs(name):
     folder = released(name)
     checkpoint = lmcore.load(name)

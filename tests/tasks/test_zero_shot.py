@@ -11,7 +11,7 @@ from lmcore.data.benchmarks.catalogue import BENCHMARKS
 from lmcore.tasks import likelihood
 from lmcore.tasks.likelihood import log_probabilities
 from lmcore.tasks.zero_shot import zero_shot
-from tests.support import GPT2, released, scrambled
+from tests.support import GPT1, released, scrambled
 from tests.tasks.examples import checkpoint, made_up
 
 
@@ -49,7 +49,7 @@ def test_reading_a_shared_start_once_changes_no_score(lstm_units, corpora, monke
 
 @pytest.mark.hub
 def test_the_four_heuristics_get_easy_cases_right():
-    gpt2 = lmcore.load(released(GPT2))
+    gpt1 = lmcore.load(released(GPT1))
     kinds = ("dog", "car")
     cases = {
         "cola": [
@@ -67,7 +67,7 @@ def test_the_four_heuristics_get_easy_cases_right():
         ],
     }
     for name, items in cases.items():
-        guesses = zero_shot(gpt2, Dataset(BENCHMARKS[name].task, items))
+        guesses = zero_shot(gpt1, Dataset(BENCHMARKS[name].task, items))
         assert [guess.value for guess in guesses] == [item.label for item in items]
 
 

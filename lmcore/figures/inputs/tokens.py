@@ -9,7 +9,7 @@ from typing import Any
 from lmcore.checkpoints.hub import BUNDLED_MODELS
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
-from lmcore.figures.reading import as_tokenizer, legible
+from lmcore.figures.reading import as_tokenizer, legible, unreadable_notes
 from lmcore.figures.widget import Widget
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.pipelines import END_OF_WORD
@@ -27,7 +27,9 @@ def token_comparison(
     named = tokenizers if isinstance(tokenizers, Mapping) else {name: name for name in tokenizers}
     require_at_least("The number of tokenizers", len(named), 1)
     text, notes = _shorten(text, MAX_CHARACTERS)
-    panels = [_panel(name, as_tokenizer(tokenizer), text) for name, tokenizer in named.items()]
+    loaded = {name: as_tokenizer(tokenizer) for name, tokenizer in named.items()}
+    panels = [_panel(name, tokenizer, text) for name, tokenizer in loaded.items()]
+    notes += [f"{name}: {n}" for name in loaded for n in unreadable_notes(loaded[name], text)]
     counts = "; ".join(
         f"{panel['title']} makes {len(panel['tokens'])} tokens, {panel['unknown']} of them unknown"
         for panel in panels
@@ -79,7 +81,7 @@ def bpe_merges(text: str, tokenizer: Tokenizer | PathLike = "course-gpt") -> Wid
         "merges": len(ranks),
         "unknown": sorted(s for s in symbols if tokenizer.backend.token_to_id(s) is None),
         "colour": "gpt" if tokenizer.mask_id is None else "roberta",
-        "notes": notes,
+        "notes": notes + unreadable_notes(tokenizer, text),
     }
     tokens = " ".join(symbol for word in words for symbol in word)
     description = f"Byte-pair encoding takes {len(steps) - 1} merges to reach the tokens {tokens}."

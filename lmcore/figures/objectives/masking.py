@@ -90,7 +90,7 @@ def no_targets(reading: Reading, tokenizer: Tokenizer) -> InputError:
     if np.isin(reading.ids, tokenizer.special_ids).all():
         return InputError(
             "This tokenizer knows none of the text, and an unknown token is never a target. "
-            "Try course-roberta, which reads any text."
+            + "".join(reading.unreadable)
         )
     return InputError("No token was chosen as a target. Raise the rate or give more text.")
 

@@ -12,7 +12,7 @@ from lmcore.data.items import Item, Task
 from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.inputs.rows import paper_of
-from lmcore.figures.reading import as_tokenizer, label, legible
+from lmcore.figures.reading import as_tokenizer, label, legible, unreadable_notes
 from lmcore.figures.widget import Widget
 from lmcore.storage import PathLike
 from lmcore.tasks import layouts
@@ -79,6 +79,7 @@ def task_inputs(
         )
         cut |= made.truncated
     notes = ["The head reads the outlined token."] + [f"Cut to {MAX_TOKENS} tokens."] * cut
+    notes += unreadable_notes(tokenizer, text, second)
     description = f"The sequences for {', '.join(cases).lower()}. The head reads {where}."
     return Widget(
         "task_inputs", description, {"tasks": tasks, "colour": config.family, "notes": notes}
@@ -119,7 +120,7 @@ def task_answer(
         data["guesses"] = ranked[:SHOWN_CLASSES]
     title = kind_named(task.kind).headline(item, said)
     notes += [f"Cut to {model.max_length} tokens."] * said.truncated
-    data |= {"title": title, "notes": notes}
+    data |= {"title": title, "notes": notes + unreadable_notes(model.tokenizer, text, second)}
     return Widget("task_answer", f"What the fine-tuned model says of the text. {title}.", data)
 
 

@@ -22,6 +22,7 @@ from lmcore.tasks.finetuned import FineTuned, load_finetuned
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.transfer import NOTHING, Body, attach_head
+from lmcore.text.tokenizers.coverage import warn_if_unreadable
 from lmcore.training.finetune.comparison import LinearComparison
 from lmcore.training.finetune.job import FineTuning, FineTuningRun
 from lmcore.training.finetune.recipes import TaskRecipe, adjust, task_recipe
@@ -108,6 +109,7 @@ def finetune(
 
     body = Body.of(pinned(model, stored_origin(out)) if isinstance(model, str) else model)
     body = replace(body, tokenizer=tokenizer_of_run(out, body.tokenizer))
+    warn_if_unreadable(body.tokenizer, training.texts())
     config = body.config
     hardware.require_room_to_train(count_parameters(config).total)
     if auxiliary_weight and (config.traits.masked_lm or frozen):

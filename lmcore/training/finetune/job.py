@@ -16,7 +16,7 @@ from lmcore.tasks.finetuned import FineTuned
 from lmcore.tasks.kinds.base import Input
 from lmcore.tasks.losses import summed_task_losses
 from lmcore.tasks.prediction import guess
-from lmcore.tasks.scoring import Evaluation, assess
+from lmcore.tasks.scoring import Evaluation, assess, with_unreadable_note
 from lmcore.training.finetune.recipes import TaskRecipe
 from lmcore.training.loop import Outcome, Row
 from lmcore.training.runs.folder import RunFolder
@@ -124,6 +124,7 @@ class FineTuning:
         model = self.finetuned.model.eval()
         guesses = guess(self.finetuned, self.dev.items, progress=progress)
         evaluation = assess(self.dev, guesses, model.config.family, self.training)
+        evaluation = with_unreadable_note(evaluation, self.finetuned.tokenizer, self.dev)
         return FineTuningRun(
             **{f.name: getattr(evaluation, f.name) for f in fields(evaluation)},
             model=self.finetuned,

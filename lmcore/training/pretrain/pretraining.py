@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from lmcore.checkpoints.checkpoint import Checkpoint, load
+from lmcore.checkpoints.tokenizer_files import tokenizer_of_run
 from lmcore.errors import InputError, require_at_least, warn
 from lmcore.hardware import choose_hardware
 from lmcore.models.config import FAMILIES, ModelConfig
@@ -105,7 +106,9 @@ def pretrain(
 
     progress = launcher.shows_progress
     corpus, other = _corpus(text), None if heldout is None else _corpus(heldout)
-    tokenized = tokenize_corpus(corpus, start.tokenizer, plan.vocab_size, progress=progress)
+    chosen = start.tokenizer
+    chosen = chosen if isinstance(chosen, str) else tokenizer_of_run(out, chosen)
+    tokenized = tokenize_corpus(corpus, chosen, plan.vocab_size, progress=progress)
     words = {"chinese_words": "characters"} if objective.masking.whole_word else {}
     if words and (begun := stored_settings(out)) and "chinese_words" not in begun:
         tokenized, words = tokenize_by_clause(corpus, tokenized.tokenizer, progress), {}
