@@ -2,6 +2,9 @@ from . import experiments as experiments
 from .checkpoints.checkpoint import Checkpoint as Checkpoint
 from .checkpoints.checkpoint import load as load
 from .checkpoints.checkpoint import load_model as load_model
+from .checkpoints.counts import count_parameters as count_parameters
+from .checkpoints.counts import rough_count as rough_count
+from .checkpoints.counts import rough_to_exact as rough_to_exact
 from .checkpoints.tokenizer_files import load_tokenizer as load_tokenizer
 from .data.benchmarks.loading import load_benchmark as load_benchmark
 from .data.items import Answer as Answer
@@ -24,9 +27,6 @@ from .models.config import preset as preset
 from .models.masks import causal_mask as causal_mask
 from .models.masks import document_mask as document_mask
 from .models.masks import padding_mask as padding_mask
-from .models.parameters import count_parameters as count_parameters
-from .models.parameters import rough_count as rough_count
-from .models.parameters import rough_to_exact as rough_to_exact
 from .objectives.batches import Batch as Batch
 from .objectives.batches import BatchStream as BatchStream
 from .objectives.batches import Objective as Objective

@@ -143,12 +143,12 @@ def as_texts(name: str, given: Any) -> list[str]:
 def require_no_text(path: Any, remedy: str) -> None:
     """Refuse a text that was given in place of a file's name."""
     if not is_path(path):
-        raise InputError(f"{reprlib.repr(path)} is not a file's name. {remedy}")
+        raise InputError(f"A {type(path).__name__} is not a file's name. {remedy}")
     # Unlike Path.exists, this does not raise for a name that is too long.
     if isinstance(path, str) and not os.path.exists(os.path.expanduser(path)):  # noqa: PTH110, PTH111
         suffix = path.rpartition(".")[2] if "." in path else ""
         if len(path.encode(errors="replace")) > 255 or not (suffix.isascii() and suffix.isalnum()):
-            raise InputError(f"There is no file {reprlib.repr(path)}: check the name. {remedy}")
+            raise InputError(f"There is no file {path[:100]!r}: check the name. {remedy}")
 
 
 def model_of(given: Any) -> Any:

@@ -5,6 +5,10 @@ import warnings
 
 # A message quotes users' files, and a terminal would obey these.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+NOT_NUMBERS = (
+    "The model's outputs are not numbers: its training diverged, or its weights are damaged. "
+    "Train it again at a lower learning rate, in a new folder."
+)
 
 
 class InputError(ValueError):

@@ -65,6 +65,19 @@ def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
     return Hardware(torch.device(device + index), precision)
 
 
+def as_device(device: str | torch.device) -> torch.device:
+    """With "auto" a GPU is preferred, and one that is absent is refused."""
+    try:
+        chosen = None if device == "auto" else torch.device(device)
+    except RuntimeError as error:
+        raise InputError(f"Unknown device {device!r}. Choose auto, cpu, cuda or mps.") from error
+    if chosen is None:
+        return choose_hardware("auto", "fp32").device
+    if chosen.type in ("cuda", "mps"):
+        choose_hardware(chosen.type, "fp32")
+    return chosen
+
+
 def native_precision(device: str) -> str:
     if device == "cuda":
         # A T4 claims bf16 unless emulation is ruled out.

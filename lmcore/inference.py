@@ -8,10 +8,12 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.errors import InputError, require_at_least, warn
+from lmcore.arguments import checked, model_of
+from lmcore.checkpoints.checkpoint import Checkpoint, load
+from lmcore.errors import NOT_NUMBERS, DivergedError, InputError, require_at_least, warn
 from lmcore.models.architectures import LanguageModel, evaluating
 from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.storage import PathLike
 from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
 
@@ -22,11 +24,15 @@ class Prediction:
     id: int
 
 
-def fill_mask(checkpoint: Checkpoint, text: str, top_k: int = 5) -> list[list[Prediction]]:
+@checked
+def fill_mask(
+    checkpoint: PathLike | Checkpoint, text: str, top_k: int = 5
+) -> list[list[Prediction]]:
     """The likeliest tokens for each [MASK] (or <mask>) in the text.
 
     A GPT reads left to right, so it guesses each blank from the words before it alone.
     """
+    checkpoint = _loaded(checkpoint)
     model, tokenizer = checkpoint.model, checkpoint.tokenizer
     require_at_least("top_k", top_k, 1)
     pieces = re.split(r"\[MASK\]|<mask>", text)
@@ -49,8 +55,10 @@ def fill_mask(checkpoint: Checkpoint, text: str, top_k: int = 5) -> list[list[Pr
     return [_likeliest(checkpoint, row, top_k) for row in logits]
 
 
-def next_tokens(checkpoint: Checkpoint, text: str, top_k: int = 5) -> list[Prediction]:
+@checked
+def next_tokens(checkpoint: PathLike | Checkpoint, text: str, top_k: int = 5) -> list[Prediction]:
     """The likeliest tokens to follow the text."""
+    checkpoint = _loaded(checkpoint)
     require_at_least("top_k", top_k, 1)
     warn_if_unreadable(checkpoint.tokenizer, [text])
     return _next_tokens(checkpoint, text, top_k)
@@ -61,8 +69,9 @@ def _next_tokens(checkpoint: Checkpoint, text: str, top_k: int) -> list[Predicti
     return _likeliest(checkpoint, _next_logits(checkpoint.model, ids), top_k)
 
 
+@checked
 def generate(
-    checkpoint: Checkpoint,
+    checkpoint: PathLike | Checkpoint,
     text: str,
     max_tokens: int = 50,
     *,
@@ -74,6 +83,7 @@ def generate(
     """The text and a continuation of it. `top_k=0` samples from the whole vocabulary."""
     for name, value in (("max_tokens", max_tokens), ("temperature", temperature), ("top_k", top_k)):
         require_at_least(name, value, 0)
+    checkpoint = _loaded(checkpoint)
     tokenizer = checkpoint.tokenizer
     prompt = _prompt(checkpoint, text)
     warn_if_unreadable(tokenizer, [text])
@@ -100,7 +110,8 @@ def token_stream(
     limit = model.config.max_length
     ids, unread, cache = list(prompt), prompt[-limit:], KeyValueCache(limit)
     while True:
-        ids.append(sample(_next_logits(model, unread, cache).cpu(), temperature, top_k, generator))
+        logits = _require_numbers(_next_logits(model, unread, cache).cpu())
+        ids.append(sample(logits, temperature, top_k, generator))
         yield ids[-1]
         unread = ids[-1:]
         if cache.length == limit:  # The positions have run out: start again from the latest text.
@@ -119,6 +130,19 @@ def sample(
     best = logits.topk(min(top_k or len(logits), len(logits)))
     probabilities = ((best.values - best.values[0]).double() / temperature).softmax(dim=0)
     return int(best.indices[torch.multinomial(probabilities, 1, generator=generator)])
+
+
+def _loaded(given: PathLike | Checkpoint) -> Checkpoint:
+    model = model_of(given)
+    if hasattr(model, "task"):
+        raise InputError("This model is fine-tuned, and no longer predicts tokens. Call predict.")
+    return model if isinstance(model, Checkpoint) else load(model)
+
+
+def _require_numbers(logits: Tensor) -> Tensor:
+    if logits.isnan().any():
+        raise DivergedError(NOT_NUMBERS)
+    return logits
 
 
 def _prompt(checkpoint: Checkpoint, text: str) -> list[int]:
@@ -149,6 +173,6 @@ def _next_logits(
 
 
 def _likeliest(checkpoint: Checkpoint, logits: Tensor, top_k: int) -> list[Prediction]:
-    best = logits.float().softmax(dim=0).topk(min(top_k, len(logits)))
+    best = _require_numbers(logits).float().softmax(dim=0).topk(min(top_k, len(logits)))
     pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
     return [Prediction(checkpoint.tokenizer.label(id), p, id) for id, p in pairs]

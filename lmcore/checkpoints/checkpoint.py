@@ -22,6 +22,7 @@ from lmcore.checkpoints.pooling import Pooling, read_pooling, write_pooling
 from lmcore.checkpoints.tokenizer_files import load_tokenizer, save_tokenizer
 from lmcore.checkpoints.weight_files import read_weights, write_weights
 from lmcore.errors import InputError, warn
+from lmcore.hardware import as_device
 from lmcore.models.architectures import LanguageModel, Pooler, build_model
 from lmcore.models.config import ModelConfig
 from lmcore.storage import LITTER, PathLike, read_json, write_json
@@ -57,7 +58,7 @@ class Checkpoint:
 
     def save(self, folder: PathLike, *, overwrite: bool = False, half: bool = False) -> None:
         """Write a folder that transformers opens. `half` stores the weights in 16 bits."""
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         if not overwrite:
             require_empty(folder)
         config = self.model.config
@@ -86,7 +87,7 @@ def load_model(
 ) -> LanguageModel:
     """The model alone, for a folder that has no tokenizer."""
     with allowing_pickles(allow_pickle):
-        return _read_model(name, needs_head=True).to(device)
+        return _read_model(name, needs_head=True).to(as_device(device))
 
 
 def load_body(name: PathLike) -> Checkpoint:

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from lmcore.arguments import is_path, refusal
 from lmcore.checkpoints.hub_download import HubError, snapshot
 from lmcore.errors import InputError
 from lmcore.storage import PathLike
@@ -26,6 +27,9 @@ class Origin:
 
 def model_folder(name: PathLike, *, weights: bool = True) -> Path:
     """Find the model, and download it if need be. An id may end in @branch, @tag or @commit."""
+    if not is_path(name):
+        wanted = "a name, a folder, or a model with its tokenizer: Checkpoint(model, tokenizer)"
+        raise refusal("model", wanted, name)
     name = os.fspath(name)
     if folder := _local_folder(name):
         return folder

@@ -77,7 +77,7 @@ def _is_labelled(options: argparse.Namespace) -> bool:
         return has_label or file_suffix(options.path).startswith(".conll")
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         task = _read(options).task
-        label = "label" if KINDS[task.kind].per_word else task.columns.get("label", "label")
+        label = "label" if KINDS[task.kind].several else task.columns.get("label", "label")
         return label.isdecimal() or name_key(label) in LABEL_NAMES or options.path.suffix == ".txt"
     return False
 
@@ -111,7 +111,7 @@ def _labelled(dataset: "lmcore.Dataset", dev: "lmcore.Dataset | None" = None) ->
         scores = [item.label for item in dataset.items]
         facts["scores"] = f"from {min(scores):g} to {max(scores):g}"
     sample = [
-        {"line": item.line, "text": item.text, "pair": item.pair, "label": _label(item)}
+        {"line": item.line, "text": item.text, "pair": item.pair, "label": _label(item, task)}
         for item in dataset.sample(SAMPLE).items
     ]
     counted = [(name, f"{n:,}") for name, n in Counter(labels).most_common(MAX_SHOWN_LABELS)]
@@ -127,7 +127,9 @@ def _labelled(dataset: "lmcore.Dataset", dev: "lmcore.Dataset | None" = None) ->
     return Report(report, "\n\n".join(filter(None, parts)))
 
 
-def _label(item: "lmcore.Item") -> object:
+def _label(item: "lmcore.Item", task: "lmcore.Task") -> object:
+    if KINDS[task.kind].label_set:
+        return ", ".join(item.label)
     if isinstance(item.label, tuple):
         return " ".join(str(getattr(part, "text", part)) for part in item.label)
     return item.choices[item.label] if item.choices else item.label

@@ -145,7 +145,10 @@ def pretrain(options: argparse.Namespace) -> Report | None:
     is_causal = run.checkpoint.model.config.causal
     command = 'generate "It was"' if is_causal else 'fill-mask "It was a [MASK] day."'
     advice = f"\n\nTry it: lmcore {command} --model {quoted(options.out)}"
-    return Report(run.summary(), table(rows, "ll") + advice * (run.status != "diverged"))
+    if run.status == "diverged":
+        failure = f"The run diverged, so {options.out} holds no usable model."
+        return Report(run.summary(), table(rows, "ll"), failure)
+    return Report(run.summary(), table(rows, "ll") + advice)
 
 
 def _size(options: argparse.Namespace) -> "str | lmcore.ModelConfig":

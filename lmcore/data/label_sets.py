@@ -104,7 +104,8 @@ def _are_flags(cells: list[str]) -> bool:
 
 
 def _flag(cell: Any) -> bool | None:
-    return _FLAGS.get(label_key(str(cell)))
+    value = number(str(cell))
+    return _FLAGS.get(label_key(str(cell)) if value is None else f"{value:g}")
 
 
 # Each row's labels
@@ -264,7 +265,7 @@ def _dataset(
     rows, skipped, header = [], [], name_key(named["text"])
     for (line, cells), names in zip(table.rows, sets, strict=True):
         found = [cells[n].strip() if isinstance(cells[n], str) else "" for n in texts]
-        if not all(found):
+        if not all(found) or (not names and found[0].startswith("```")):  # Or a Markdown fence.
             skipped.append((line, "no text"))
         elif len(found[0]) < 100 and name_key(found[0]) == header and cells == table.header:
             skipped.append((line, "the header again"))

@@ -10,9 +10,10 @@ import torch.nn.functional as F
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
+from lmcore.arguments import refusal
 from lmcore.errors import InputError
 from lmcore.models.block import gelu
-from lmcore.models.config import Family, ModelConfig
+from lmcore.models.config import PRESETS, Family, ModelConfig
 from lmcore.models.context import Trace
 from lmcore.models.variants import build_body
 
@@ -151,8 +152,13 @@ def initialise(model: nn.Module, config: ModelConfig) -> None:
             nn.init.zeros_(module.bias)
 
 
-def build_model(config: ModelConfig) -> LanguageModel:
-    """A freshly initialised model of the config's family."""
+def build_model(config: ModelConfig | str) -> LanguageModel:
+    """A freshly initialised model of the config's family. A preset's name stands for its config."""
+    if isinstance(config, str) and config in PRESETS:
+        config = PRESETS[config]
+    if not isinstance(config, ModelConfig):
+        wanted = "a ModelConfig or a preset's name (lmcore.load opens a trained model)"
+        raise refusal("config", wanted, config)
     return {"gpt": GPT, "bert": BERT, "roberta": RoBERTa}[config.family](config)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from lmcore.arguments import check_fields
 from lmcore.errors import InputError, require_at_least, require_choice
 from lmcore.models.families import FAMILIES as FAMILIES
 from lmcore.models.families import TRAITS, Traits
@@ -34,6 +35,7 @@ class ModelConfig:
     attention_dropout: float = 0.1
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require_choice("model family", self.family, FAMILIES)
         require_choice("form of GELU", self.gelu, ("exact", "tanh"))
         for name in ("vocab_size", "layers", "width", "heads", "max_length", "feed_forward_width"):

@@ -1,13 +1,17 @@
 """A frozen model's vectors, as features for some other learner."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
+from lmcore.arguments import as_texts, checked, model_of
 from lmcore.checkpoints.checkpoint import Checkpoint, load_body
 from lmcore.checkpoints.pooling import Pooling
+from lmcore.data.items import Task
+from lmcore.data.own_data import read_dataset
+from lmcore.data.tables.in_memory import data_frame, has_named_columns, index_of
 from lmcore.errors import InputError, require_choice, warn
 from lmcore.models.architectures import evaluating
 from lmcore.models.context import Trace
@@ -16,30 +20,56 @@ from lmcore.tasks.finetuned import FineTuned
 from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
 
+@checked
 def extract_features(
     checkpoint: PathLike | Checkpoint | FineTuned,
-    texts: Sequence[str],
+    texts: Iterable[Any],
     layers: Sequence[int] = (-1,),
     pool: Literal["auto", "sentence", "mean", "words", "tokens"] = "auto",
-) -> list[Tensor]:
+    *,
+    as_frame: bool = False,
+) -> list[Tensor] | Any:
     """The chosen layers' outputs, side by side. Layer 0 is the embeddings and -1 is the last.
 
+    texts: a list, a Series or an array; or a DataFrame, whose column of text is found.
     pool: one vector for a text ("mean"), for each word's first piece, or for each token.
         "sentence" is the vector that a sentence-transformers folder describes. "auto" is that
         for such an encoder, if it has no head, and "mean" for any other model.
+    as_frame: return a pandas DataFrame with a row for each vector, under its text's index.
     BERT's best frozen features for tagging are `layers=(-4, -3, -2, -1), pool="words"`.
     """
     require_choice("pool", pool, ("auto", "sentence", "mean", "words", "tokens"))
+    checkpoint = model_of(checkpoint)
     if not isinstance(checkpoint, Checkpoint | FineTuned):
         checkpoint = load_body(checkpoint)
     depth = checkpoint.model.config.layers + 1
     if not layers or not all(-depth <= layer < depth for layer in layers):
         raise InputError(f"Choose layers from 0 to {depth - 1}, or count back from -1.")
-    texts = [texts] if isinstance(texts, str) else list(texts)
+    given, texts = texts, _texts_in(texts)
     warn_if_unreadable(checkpoint.tokenizer, texts)
     if pooling := _own_pooling(checkpoint, pool):
-        return [_sentence_vector(checkpoint, text, layers, pooling) for text in texts]
-    return [_features(checkpoint, text, layers, pool) for text in texts]
+        found = [_sentence_vector(checkpoint, text, layers, pooling) for text in texts]
+    else:
+        found = [_features(checkpoint, text, layers, pool) for text in texts]
+    if not as_frame:
+        return found
+    rows = [torch.atleast_2d(vectors) for vectors in found]
+    places = [place for place, vectors in enumerate(rows) for _ in range(len(vectors))]
+    return data_frame(torch.cat(rows).float().numpy() if rows else None, index_of(given, places))
+
+
+def _texts_in(given: Any) -> list[str]:
+    if has_named_columns(given):
+        try:
+            dataset = read_dataset(given, like=Task(kind="classes"), labelled=False)
+        except InputError as error:
+            cause = str(error).partition(" Say so with")[0]
+            raise InputError(f'{cause} Give one column of texts, as in frame["text"].') from None
+        given = [item.text for item in dataset.items]
+    texts = as_texts("texts", given)
+    if empty := texts.count(""):
+        warn(f"{empty:,} text(s) are empty or missing. The first is {texts.index('') + 1:,}.")
+    return texts
 
 
 def _features(

@@ -20,6 +20,7 @@ from lmcore.checkpoints.weight_files import read_weights, write_weights
 from lmcore.data.items import Task
 from lmcore.data.kinds import KINDS
 from lmcore.errors import InputError
+from lmcore.hardware import as_device
 from lmcore.models.config import ModelConfig
 from lmcore.models.task_model import TaskModel
 from lmcore.storage import PathLike, read_json, write_json
@@ -47,7 +48,7 @@ class FineTuned:
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write a folder that transformers opens, wherever it has such a model."""
-        folder, config = Path(folder), self.model.config
+        folder, config = Path(folder).expanduser(), self.model.config
         if not overwrite:
             require_empty(folder)
         names = _head_names(config, self.task)
@@ -102,7 +103,7 @@ def load_finetuned(
         model = TaskModel(config, task.outputs, kind_named(task.kind).per_token)
     fill_weights(model, config, stored, name)
     tokenizer, origin = tokenizer_for(config, name), model_origin(name)
-    return FineTuned(model.to(device).eval(), tokenizer, task, max_length, origin=origin)
+    return FineTuned(model.to(as_device(device)).eval(), tokenizer, task, max_length, origin=origin)
 
 
 def _head_names(config: ModelConfig, task: Task) -> dict[str, str]:

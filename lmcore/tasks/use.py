@@ -12,7 +12,7 @@ from lmcore.data.items import Item, Task
 from lmcore.data.labels import conform, require_same_kind
 from lmcore.data.reader import Data, Reader
 from lmcore.data.tables.columns import Columns
-from lmcore.data.tables.in_memory import shallow_copy
+from lmcore.data.tables.in_memory import frame_beside
 from lmcore.data.tables.json_layouts import by_row
 from lmcore.data.tables.reading import name_key
 from lmcore.data.tables.writing import require_new_table, write_table
@@ -22,10 +22,12 @@ from lmcore.storage import PathLike
 from lmcore.tasks.finetuned import FineTuned, is_finetuned, load_finetuned
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess
-from lmcore.tasks.prediction import Predictions, guess
+from lmcore.tasks.prediction import guess
 from lmcore.tasks.scoring import Evaluation, assess, with_unreadable_note
 from lmcore.tasks.zero_shot import zero_shot
 from lmcore.text.tokenizers.coverage import warn_if_unreadable
+
+_Cells = dict[str, list[Any]]  # By the name of their column.
 
 
 @checked
@@ -99,12 +101,13 @@ def predict(
     device: str = "auto",
     precision: str = "fp32",
     progress: bool = False,
-) -> Predictions:
+    as_frame: bool = False,
+) -> list[Guess] | Any:
     """A guess for each row of a file or a DataFrame, or each text, pair or `Item` of a list.
 
     out: also write them beside their texts, in a new .csv, .tsv, .xlsx or .jsonl file.
+    as_frame: return a pandas DataFrame. If `data` is one, it is a copy with the results added.
     A row with no text keeps its place, with a value of None.
-    The result is a list, whose `to_frame()` gives a pandas DataFrame.
     """
     hardware, model = choose_hardware(device, precision), model_of(model)
     if out is not None:
@@ -133,10 +136,23 @@ def predict(
         )
     if cut := sum(each.truncated for each in guesses):
         warn(f"{cut:,} of {len(guesses):,} rows were cut to {model.max_length:,} tokens.")
-    predictions = Predictions(guesses, model.task, items, shallow_copy(data))
+    if out is None and not as_frame:
+        return guesses
+    texts, results = _columns(model.task, items, guesses)
     if out is not None and items:
-        write_table(Path(out).expanduser(), by_row(predictions.columns()))
-    return predictions
+        lines = {"line": [item.line for item in items]}
+        write_table(Path(out).expanduser(), by_row(lines | texts | results))
+    return frame_beside(data, texts, results) if as_frame else guesses
+
+
+def _columns(task: Task, items: list[Item], guesses: list[Guess]) -> tuple[_Cells, _Cells]:
+    """Those of a table of predictions: the texts, and the results."""
+    texts = {"text": [item.text for item in items]}
+    texts |= {"pair": [item.pair for item in items]} if task.paired else {}
+    kind, pairs = kind_named(task.kind), zip(items, guesses, strict=True)
+    rows = [{"prediction": made.value} | kind.columns(item, made) for item, made in pairs]
+    names = dict.fromkeys(["prediction", *(name for row in rows for name in row)])
+    return texts, {name: [row.get(name) for row in rows] for name in names}
 
 
 def nothing_to_predict(source: object) -> NoResultError:

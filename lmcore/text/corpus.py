@@ -3,15 +3,15 @@
 import hashlib
 import io
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO, cast
 
+from lmcore.arguments import as_texts, is_collection, require_no_text
 from lmcore.errors import InputError, warn
 from lmcore.storage import PathLike
 from lmcore.text.files import detect_encoding, file_suffix, open_bytes, open_text, too_deep
@@ -48,11 +48,13 @@ class Corpus:
     ) -> None:
         if paths is None:
             paths = [default_corpus_folder()] if texts is None else []
-        elif isinstance(paths, str | os.PathLike):
-            paths = [paths]
-        found = (file for path in paths for file in _text_files(Path(path).expanduser()))
+        is_one = not is_collection(paths) or hasattr(paths, "columns")
+        names: list[Any] = [paths] if is_one else list(cast(Iterable[Any], paths))
+        for name in names:
+            require_no_text(name, "To give texts and not files, pass lmcore.Corpus(texts=...).")
+        found = (file for path in names for file in _text_files(Path(path).expanduser()))
         self.files = list(dict.fromkeys(found))
-        self.texts = [texts] if isinstance(texts, str) else list(texts or [])
+        self.texts = [] if texts is None else as_texts("texts", texts)
         self.encodings = {file: encoding or detect_encoding(file) for file in self.files}
 
     def paragraphs(self) -> Iterator[Paragraph]:

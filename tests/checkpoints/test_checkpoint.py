@@ -32,7 +32,7 @@ def saved(corpora, tmp_path):
         ({"hidden_size": 64}, "different models"),
         ({"hidden_size": "wide"}, "wrong kind"),
         ({"num_hidden_layers": 10**8}, "layers to 100000000"),
-        ({"num_hidden_layers": 2.0}, "whole number"),
+        ({"num_hidden_layers": 2.5}, "whole number"),
         ({"vocab_size": 10**30}, "vocab_size to"),
         ({"max_position_embeddings": 10**12}, "max_length to"),
         ({"type_vocab_size": -1}, "segments to"),

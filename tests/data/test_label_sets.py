@@ -24,7 +24,14 @@ CELLS = {
     "numpy": lambda names: str(np.array(names)),
     "object": lambda names: json.dumps({name: name in names for name in NAMES}),
 }
-FLAGS = [("1", "0"), ("TRUE", "FALSE"), ("yes", "no"), ("1.0", "0.0"), ("x", "")]
+FLAGS = [
+    ("1", "0"),
+    ("TRUE", "FALSE"),
+    ("yes", "no"),
+    ("1.0", "0.0"),
+    ("x", ""),
+    ("1E+00", "0E+00"),
+]
 
 
 def write(path, header, rows):

@@ -92,15 +92,13 @@ def test_predict_gives_a_guess_for_each_row(run):
     column = frame["remark"]
     for data in (frame, frame.to_dict("list"), column, column.to_numpy(), column.astype("string")):
         guesses = lmcore.predict(run, data)
-        assert isinstance(guesses, list) and [g.value for g in guesses] == ["no", None, "yes"]
-    guesses = lmcore.predict(run, frame)
-    frame["id"] = 0
-    result = guesses.to_frame()
+        assert type(guesses) is list and [g.value for g in guesses] == ["no", None, "yes"]
+    result = lmcore.predict(run, frame, as_frame=True)
     assert list(result) == ["id", "remark", "prediction", "confidence"] and len(frame.columns) == 2
     assert list(result.index) == ["c", "a", "a"] and list(result["id"]) == [7, 8, 9]
     assert list(result["prediction"].dropna()) == ["no", "yes"]
-    assert list(lmcore.predict(run, column).to_frame().index) == ["c", "a", "a"]
-    assert list(lmcore.predict(run, texts).to_frame()) == ["text", "prediction", "confidence"]
+    assert list(lmcore.predict(run, column, as_frame=True).index) == ["c", "a", "a"]
+    assert list(lmcore.predict(run, texts, as_frame=True)) == ["text", "prediction", "confidence"]
 
 
 def test_pairs_and_words_in_arrays(corpora):

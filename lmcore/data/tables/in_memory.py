@@ -109,9 +109,17 @@ def _named_by_place(table: Table) -> Table:
     return replace(table, header=_BY_PLACE.get(len(chooser.keys), table.header))
 
 
-def shallow_copy(data: Any) -> Any:
-    """A DataFrame or a Series as it is now, to set results beside. None for anything else."""
-    return data.copy(deep=False) if hasattr(data, "iloc") else None
+def frame_beside(data: Any, texts: dict[str, list[Any]], results: dict[str, list[Any]]) -> Any:
+    """A copy of the user's DataFrame or Series with the results added; or else of the texts."""
+    if not hasattr(data, "iloc") or len(data) != len(texts["text"]):
+        return data_frame(texts | results)
+    frame = data if data.ndim == 2 else data.to_frame("text" if data.name is None else data.name)
+    return frame.assign(**results)
+
+
+def index_of(data: Any, places: list[int]) -> Any:
+    """What the user's DataFrame or Series calls the rows at these places."""
+    return data.index[places] if hasattr(data, "iloc") else places
 
 
 def data_frame(values: Any, index: Sequence[Any] | None = None) -> Any:

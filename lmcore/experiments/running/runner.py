@@ -9,6 +9,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from lmcore.arguments import plain
 from lmcore.errors import DivergedError, InputError, LmcoreWarning, require_at_least, warn
 from lmcore.experiments.design.declarations import Arm, Experiment, Scale, choose_scale
 from lmcore.experiments.design.method import METHOD
@@ -51,6 +52,7 @@ def run(
             "different arms: the runs share their folder safely."
         )
     experiment, scale = find(experiment), choose_scale(scale)
+    seeds = plain(seeds)
     numbers = list(range(seeds)) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
     require_at_least("The number of seeds", len(numbers), 1)
     require_at_least("A seed", min(numbers), 0)

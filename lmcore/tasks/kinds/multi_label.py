@@ -104,7 +104,7 @@ class MultiLabel(TaskKind):
         """A spreadsheet gets a list as JSON. A tuple it joins by spaces, which names may hold."""
         names = None if guess.value is None else list(guess.value)
         chances = {f"p({name})": chance for name, chance in (guess.probabilities or {}).items()}
-        return {"prediction": names, "confidence": guess.confidence} | chances
+        return {"prediction": names, "confidence": guess.confidence, **chances}
 
     def hub_head(self, task: Task, config: ModelConfig) -> HubHead:
         return HubHead(self.architecture, HUB_MODULES[config.family], task.labels, PROBLEM_TYPE)

@@ -9,6 +9,7 @@ from itertools import accumulate
 import numpy as np
 import tokenizers
 
+from lmcore.arguments import refusal
 from lmcore.errors import InputError
 from lmcore.text.tokenizers.pipelines import CONTINUATION, END_OF_WORD, Kind
 from lmcore.text.words import unspaced_word_starts
@@ -19,6 +20,7 @@ _LOOSE_SPACE = re.compile(
     r"|(?<=\w ['’]) (?=(?:s|t|d|m|ll|re|ve)\b)|(?<=[-“‘]) | (?=[-”])"
     r"| (?=(?:n't|'(?:s|d|m|ll|re|ve))\b)| (?=\n)|(?<=\n) "  # The released GPT-1's own tokens.
 )
+_IGNORE = -100  # In a row of labels, a place that has no target. Decoding passes over it.
 _QUOTED = re.compile(r'" ?([^"]*?)(?: ?(")|$)')  # A straight quote opens, and the next closes.
 # The spellings of each marker, under transformers' name for it.
 ROLES = {
@@ -91,6 +93,9 @@ class Tokenizer:
         literal: read "[MASK]" and the like in the text as ordinary characters.
         words: the text's words, for Chinese. Without them, each character is one.
         """
+        for name, part in (("text", text), ("pair", "" if pair is None else pair)):
+            if not isinstance(part, str):
+                raise refusal(name, "one string (call encode for each text)", part)
         backend = self.literal_backend if literal else self.backend
         try:
             found = backend.encode(text, pair, add_special_tokens=special_tokens)
@@ -110,7 +115,7 @@ class Tokenizer:
 
     def tokens(self, ids: Iterable[int]) -> list[str]:
         """The vocabulary's own spelling of each id, such as "##ing", "Ġcat" or "cat</w>"."""
-        return [self.backend.id_to_token(int(id)) or f"<{int(id)}>" for id in ids]
+        return [self.backend.id_to_token(id) or f"<{id}>" for id in _unsigned(ids)]
 
     def label(self, id: int) -> str:
         """A token as a person would read it. Part of a character shows as bytes: "<e5 8c>"."""
@@ -125,7 +130,7 @@ class Tokenizer:
 
     def decode(self, ids: Iterable[int], *, special_tokens: bool = False) -> str:
         """Byte-level BPE gives the text back exactly. The other two lose case and spacing."""
-        ids = [int(id) for id in ids]
+        ids = _unsigned(id for id in ids if id != _IGNORE)
         text: str = self.backend.decode(ids, skip_special_tokens=not special_tokens)
         if self.kind == "byte-bpe":
             return text
@@ -146,6 +151,13 @@ class Tokenizer:
     def pair_separators(self) -> int:
         """How many separators stand between the two texts of a pair."""
         return 2 if self.kind == "byte-bpe" else 1
+
+
+def _unsigned(ids: Iterable[int]) -> list[int]:
+    numbers = list(map(int, ids))
+    if min(numbers, default=0) < 0:
+        raise InputError(f"{min(numbers)} is no token's id. Leave out those below 0.")
+    return numbers
 
 
 def token_bytes(token: str) -> bytes:

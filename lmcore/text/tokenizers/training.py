@@ -1,23 +1,33 @@
 """Learns a vocabulary from text. The same text always gives the same ids."""
 
 import json
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
 
 import tokenizers
 
+from lmcore.arguments import as_texts, checked, is_path
 from lmcore.errors import InputError, require_at_least, require_choice
-from lmcore.text.corpus import Corpus
+from lmcore.storage import PathLike
+from lmcore.text.corpus import JSON_LINES_SUFFIXES, TEXT_SUFFIXES, Corpus
+from lmcore.text.files import file_suffix
 from lmcore.text.tokenizers import pipelines
 from lmcore.text.tokenizers.pipelines import CONTINUATION, END_OF_WORD, SPECIAL_TOKENS, Kind, Merges
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 KIND_OF_FAMILY: dict[str, Kind] = {"gpt": "bpe", "bert": "wordpiece", "roberta": "byte-bpe"}
+_SUFFIXES = (*TEXT_SUFFIXES, *JSON_LINES_SUFFIXES, ".csv", ".tsv", ".json")
 SAMPLE_BYTES = 4_000_000  # Plenty for a vocabulary of thousands, and it keeps memory flat.
 LONGEST_TOKEN = 24  # Chinese has no spaces, so without a limit whole clauses would be learnt.
 
 
-def train_tokenizer(kind: str, text: Corpus | Iterable[str], vocab_size: int = 4096) -> Tokenizer:
+@checked
+def train_tokenizer(
+    kind: str, text: Corpus | PathLike | Iterable[str], vocab_size: int = 4096
+) -> Tokenizer:
     """Train "bpe", "wordpiece" or "byte-bpe" (or that of "gpt", "bert" or "roberta").
 
     All three merge the most frequent pair, again and again. BERT's own trainer, which ranked
@@ -27,7 +37,7 @@ def train_tokenizer(kind: str, text: Corpus | Iterable[str], vocab_size: int = 4
     chosen = next(k for family, k in KIND_OF_FAMILY.items() if kind in (family, k))
     special = SPECIAL_TOKENS[chosen]
     require_at_least("The vocabulary size", vocab_size, 300 if chosen == "byte-bpe" else 16)
-    texts = [text] if isinstance(text, str) else text
+    texts = _source(text)
     sample = list(_sample(texts, vocab_size) if isinstance(texts, Corpus) else texts)
 
     blank = _assemble(chosen, special, [])
@@ -42,6 +52,21 @@ def train_tokenizer(kind: str, text: Corpus | Iterable[str], vocab_size: int = 4
                 left + (right.removeprefix(CONTINUATION) if chosen == "wordpiece" else right)
             ] = None
     return Tokenizer(_assemble(chosen, list(tokens), merges))
+
+
+def _source(text: Corpus | PathLike | Iterable[str]) -> Corpus | list[str]:
+    """The names of files or folders stand for their text."""
+    if isinstance(text, Corpus):
+        return text
+    parts: list[Any] = list(text) if isinstance(text, list | tuple) else [text]
+    return Corpus(parts) if parts and all(map(_names_a_file, parts)) else as_texts("text", text)
+
+
+def _names_a_file(part: object) -> bool:
+    if not isinstance(part, str):
+        return is_path(part)
+    is_name = len(part.split()) == 1 and file_suffix(Path(part)) in _SUFFIXES
+    return is_name or os.path.exists(part)  # noqa: PTH110 (Path's raises for a long text.)
 
 
 def _sample(corpus: Corpus, vocab_size: int) -> Iterator[str]:

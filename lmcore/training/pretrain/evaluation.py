@@ -59,6 +59,8 @@ def evaluate_language_model(
 
 def judge(heldout_loss: float, unigram_loss: float, training_loss: float, causal: bool) -> str:
     """Did the run end "learning", on the "plateau", having "overfitted", or having "diverged"?"""
+    if not heldout_loss < 10 * max(unigram_loss, 1):  # The last step alone may have done it.
+        return "diverged"
     margin = PLATEAU_MARGINS["causal" if causal else "masked"]
     if heldout_loss <= unigram_loss - margin:
         return "learning"

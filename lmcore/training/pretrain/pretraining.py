@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from lmcore.arguments import checked, model_of
 from lmcore.checkpoints.checkpoint import Checkpoint, load
 from lmcore.checkpoints.tokenizer_files import tokenizer_of_run
 from lmcore.errors import InputError, require_at_least, warn
@@ -32,6 +33,7 @@ from lmcore.training.runs.settings import given
 Text = PathLike | Sequence[PathLike] | Corpus
 
 
+@checked
 def pretrain(
     family: PathLike | Checkpoint,
     out: PathLike | None = None,
@@ -72,6 +74,7 @@ def pretrain(
     watch: called at the start and about 100 times after, with the metrics so far and the model.
     """
     require_at_least("The seed", seed, 0)
+    family, tokenizer = model_of(family), getattr(model_of(tokenizer), "tokenizer", tokenizer)
     start: FromScratch | FromCheckpoint
     if isinstance(family, str) and family in FAMILIES:
         start = FromScratch.of(family, size, tokenizer)

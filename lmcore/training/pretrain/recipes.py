@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from typing import Any
 
+from lmcore.arguments import check_fields
 from lmcore.errors import InputError, require_at_least, require_choice
 from lmcore.models.config import ModelConfig
 from lmcore.models.families import TRAITS
@@ -28,6 +29,7 @@ class Recipe:
     sampled_tokens: int = 0  # Above 0, the softmax is over a shortlist. See `shortlist.py`.
 
     def __post_init__(self) -> None:
+        check_fields(self)
         require_at_least("The number of tokens", self.tokens, 1)
         require_at_least("sampled_tokens", self.sampled_tokens, 0)
         require_at_least("The batch size", self.batch_size, 1)
