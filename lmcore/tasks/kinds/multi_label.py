@@ -91,7 +91,7 @@ class MultiLabel(TaskKind):
     def linear_baseline(self, training: Dataset, items: Sequence[Item]) -> Values:
         known, asked = learners.features(training, items)
         gold = _grid(training.task, [item.label for item in training.items])
-        answers = [learners.classify(known, column.tolist(), asked) for column in gold.T]
+        answers = [learners.classify(known, has.tolist(), asked, balanced=True) for has in gold.T]
         return [tuple(compress(training.task.labels, row)) for row in zip(*answers, strict=True)]
 
     def error_size(self, item: Item, guess: Guess) -> float:

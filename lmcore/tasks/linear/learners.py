@@ -16,14 +16,21 @@ def features(training: Dataset, asked: Sequence[Item]) -> tuple[Matrix, Matrix]:
     return text_features(training.items, asked, bool(training.task.paired), most)
 
 
-def classify(known: Matrix, labels: Sequence[Any], asked: Matrix) -> list[Any]:
-    """By a linear support-vector machine, with each class set against the rest."""
+def classify(
+    known: Matrix, labels: Sequence[Any], asked: Matrix, balanced: bool = False
+) -> list[Any]:
+    """By a linear support-vector machine, with each class set against the rest.
+
+    balanced: the classes weigh the same however rare they are, which suits F1 and not accuracy.
+    """
     from sklearn.svm import LinearSVC
 
     if len(set(labels)) == 1:  # As in a small sample, or for a label that no row has.
         return [labels[0]] * int(asked.shape[0])
+    weights = "balanced" if balanced else None
+    svm = LinearSVC(C=0.5, dual=True, tol=0.01, class_weight=weights, random_state=0)
     with warnings.catch_warnings(action="ignore"):  # Its advice names settings that are ours.
-        fitted = LinearSVC(C=0.5, dual=True, tol=0.01, random_state=0).fit(known, labels)
+        fitted = svm.fit(known, labels)
     said: list[Any] = fitted.predict(asked).tolist()
     return said
 
