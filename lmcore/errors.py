@@ -1,6 +1,7 @@
 """The error and the warning that lmcore addresses to its user."""
 
 import re
+import sys
 import warnings
 
 # A message quotes users' files, and a terminal would obey these.
@@ -35,7 +36,10 @@ class LmcoreWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(_escaped(message), LmcoreWarning, stacklevel=3)
+    # Python shows a note once for each place, so the place must be the caller's, not a wrapper's.
+    caller = sys._getframe(1).f_back
+    is_wrapped = caller is not None and caller.f_globals.get("__name__") == "lmcore.arguments"
+    warnings.warn(_escaped(message), LmcoreWarning, stacklevel=3 + is_wrapped)
 
 
 def require_choice(what: str, value: object, choices: "tuple[str, ...] | list[str]") -> None:

@@ -78,6 +78,12 @@ def test_home_and_auto(bert, tmp_path, monkeypatch):
     assert lmcore.load(tmp_path / "saved", device="auto").model.config == bert.model.config
 
 
+def test_a_note_points_at_the_line_that_called():
+    with pytest.warns(lmcore.LmcoreWarning, match="left to right") as notes:
+        lmcore.fill_mask("course-gpt", "We [MASK]")
+    assert notes[0].filename == __file__
+
+
 def test_decoding_passes_over_places_with_no_target(bert):
     assert bert.tokenizer.decode([lmcore.IGNORE, 200]) == bert.tokenizer.decode([200])
 
