@@ -144,10 +144,18 @@ def adam_recipe(family: str, size: str) -> Recipe:
     )
 
 
-# Where the faster means have been tuned: the peak rate, Muon's rate, and each family's tokens.
+# Where the faster means are used: Adam's peak rate, Muon's, and the tokens.
 _FAST_SIZES = {
-    "tiny": (3e-3, 1.5e-2, {"gpt": 2_000_000, "bert": 4_000_000, "roberta": 1_800_000}),
-    "mini": (2e-3, 8e-3, {"gpt": 10_000_000, "bert": 20_000_000, "roberta": 20_000_000}),
+    "tiny": {
+        "gpt": (6e-3, 1e-2, 3_500_000),
+        "bert": (3e-3, 1.5e-2, 4_500_000),
+        "roberta": (3e-3, 1.5e-2, 1_700_000),
+    },
+    "mini": {
+        "gpt": (2e-3, 8e-3, 10_000_000),
+        "bert": (2e-3, 8e-3, 20_000_000),
+        "roberta": (2e-3, 8e-3, 20_000_000),
+    },
 }
 
 
@@ -156,13 +164,15 @@ def course_recipe(family: str, size: str) -> Recipe:
     recipe = adam_recipe(family, size)
     if size not in _FAST_SIZES:
         return recipe
-    rate, muon_rate, tokens = _FAST_SIZES[size]
+    rate, muon_rate, tokens = _FAST_SIZES[size][family]
+    if len(recipe.lengths) > 1:  # Short sequences cost less, and teach nearly as much.
+        recipe = replace(recipe, lengths=(32, 128), length_shares=(0.7, 0.3))
     return replace(
         recipe,
         optimisation=replace(
             recipe.optimisation, learning_rate=rate, muon_rate=muon_rate / rate, schedule="triangle"
         ),
-        tokens=tokens[family],
+        tokens=tokens,
         word_vectors=True,
         sampled_tokens=384,
         first_mask_rate=0.4 if TRAITS[family].masked_lm else None,
