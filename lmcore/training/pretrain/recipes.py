@@ -148,7 +148,7 @@ def adam_recipe(family: str, size: str) -> Recipe:
 _FAST_SIZES = {
     "tiny": {
         "gpt": (6e-3, 1e-2, 3_500_000),
-        "bert": (3e-3, 1.5e-2, 4_500_000),
+        "bert": (3e-3, 1.5e-2, 5_400_000),
         "roberta": (3e-3, 1.5e-2, 1_700_000),
     },
     "mini": {
