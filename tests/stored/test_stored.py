@@ -74,3 +74,14 @@ def test_a_setting_that_a_run_lacks_is_taken_at_its_default():
     assert not list(differences(old, from_json(Later, old)))
     changed = Later(learning_rate=0.1, warmup=0, added=(3,))
     assert list(differences(old, changed)) == ["added was [1, 2], now [3]"]
+
+
+def test_a_run_that_took_joined_labels_for_classes_keeps_them(stored, tmp_path):
+    """Releases that had no multi-label kind read such a file so."""
+    file, labels = tmp_path / "pets.csv", ["fur", "wings", "fur|wings", "wings|loud"]
+    rows = [f"{text},{labels[n % 4]}" for n, text in enumerate(SENTENCES * 3)]
+    file.write_text("\n".join(["text,labels", *rows]), encoding="utf-8")
+    assert lmcore.read_dataset(file).task.kind == "multi-label"
+    options = {"train": file, "epochs": 1, "progress": False}
+    first = lmcore.finetune(stored / "lstm", tmp_path / "run", kind="classes", **options)
+    assert lmcore.finetune(stored / "lstm", tmp_path / "run", **options).history == first.history

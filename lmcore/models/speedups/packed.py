@@ -77,15 +77,14 @@ class PackedPass:
     ) -> Float[Tensor, "wanted width"]:
         """With `rows`, every token is attended to, but only those rows are computed."""
         residual = hidden if rows is None else hidden.index_select(0, rows)
-        output: Tensor
         if self.pre_norm:
             attended = self.attention(block.attention, block.attention_norm(hidden), rows)
             hidden = residual + block.dropout(attended)
-            output = hidden + block.dropout(block.feed_forward(block.feed_forward_norm(hidden)))
-        else:
-            attended = self.attention(block.attention, hidden, rows)
-            hidden = block.attention_norm(residual + block.dropout(attended))
-            output = block.feed_forward_norm(hidden + block.dropout(block.feed_forward(hidden)))
+            added: Tensor = block.dropout(block.feed_forward(block.feed_forward_norm(hidden)))
+            return torch.add(hidden, added)
+        attended = self.attention(block.attention, hidden, rows)
+        hidden = block.attention_norm(residual + block.dropout(attended))
+        output: Tensor = block.feed_forward_norm(hidden + block.dropout(block.feed_forward(hidden)))
         return output
 
     def attention(self, layer: SelfAttention, hidden: Tensor, rows: Tensor | None) -> Tensor:

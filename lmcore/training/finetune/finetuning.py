@@ -1,6 +1,7 @@
 """Fine-tuning, from a pre-trained model and labelled examples to a model and its report."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -95,8 +96,13 @@ def finetune(
     require_at_least("The number of layers", layers or 0, 0)
     hardware = choose_hardware(device, precision)
     launcher = Launcher(hardware, out, micro_batch_tokens, progress, tensorboard)
+    begun = stored_settings(out).get("task", {})
+    read = Reader(columns, encoding, kind).training_and_dev(task, data, train, dev)
+    if kind is None and begun.get("kind") not in (None, read[0].task.kind):
+        with suppress(InputError):  # A run keeps its reading of labels that could be read two ways.
+            read = Reader(columns, encoding, begun["kind"]).training_and_dev(task, data, train, dev)
     training, held = prepare_splits(
-        *Reader(columns, encoding, kind).training_and_dev(task, data, train, dev),
+        *read,
         dev_share=dev_share,
         train_limit=train_limit,
         dev_limit=dev_limit,
@@ -104,7 +110,7 @@ def finetune(
     )
     task_kind = kind_named(training.task.kind)
     posed = task_kind.posed(training)
-    if begun := stored_settings(out).get("task"):  # A run keeps the words that it began with.
+    if begun:  # A run keeps the words that it began with.
         posed = replace(posed, word_rule=begun.get("word_rule", "plain"))
 
     body = Body.of(pinned(model, stored_origin(out)) if isinstance(model, str) else model)
