@@ -23,6 +23,7 @@ from lmcore.training.pretrain.recipes import adam_recipe, course_recipe
 from lmcore.training.pretrain.scratch import FromScratch
 
 RECIPES = {"previous": adam_recipe, "course": course_recipe}
+RIVALS = ["previous", "transformers"]
 # Batches of 32, dropout, and a linear warm-up and decay. The rate suits so small a model.
 USUAL_BATCH, USUAL_DROPOUT = 32, 0.1
 USUAL = lmcore.Optimisation(learning_rate=1e-3, warmup=0.06)
@@ -96,7 +97,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--text", help="default: the default corpus")
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
-    parser.add_argument("--skip-previous", action="store_true", help="it takes the longest")
+    parser.add_argument("--rivals", nargs="*", choices=RIVALS, default=RIVALS, help="default: both")
     parser.add_argument("--share", type=float, default=1.0, help="of each recipe's tokens")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args(arguments)
@@ -107,13 +108,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print_row([*columns, "Time to the previous loss", "Next sentence"], header=True)
     for family in options.families:
         results = {}
-        for name in ["course"] if options.skip_previous else RECIPES:
+        for name in RECIPES if "previous" in options.rivals else ["course"]:
             recipe = RECIPES[name](family, "tiny")
             lmcore.tokenize_corpus(text, family, recipe.vocab_size)  # It is cached, and not timed.
             recipe = replace(recipe, tokens=round(options.share * recipe.tokens))
             results[name] = ours(family, text, recipe, options.seed)
-        allowed = results["course"].seconds
-        results["transformers"] = theirs(family, text, allowed, hardware, options.seed)
+        if "transformers" in options.rivals:
+            allowed = results["course"].seconds
+            results["transformers"] = theirs(family, text, allowed, hardware, options.seed)
         report(family, results)
 
 

@@ -162,7 +162,7 @@ def test_predict(visit):
     type_into(page, "Text", "The [MASK] was very [MASK].")
     expect(page.get_by_text("course-roberta, blank 2")).to_be_visible()
     type_into(page, "Beginning", MARKUP)
-    expect(page.get_by_test_id("stText")).to_contain_text(MARKUP)
+    expect(page.get_by_test_id("stText").filter(has_text=MARKUP)).to_have_count(1)
     assert page.evaluate("window.injected") is None
 
 

@@ -144,17 +144,19 @@ def adam_recipe(family: str, size: str) -> Recipe:
     )
 
 
-# Where the faster means are used: Adam's peak rate, Muon's, and the tokens.
-_FAST_SIZES = {
+# Short sequences cost less, and teach nearly as much.
+_MOSTLY_SHORT = {"lengths": (32, 128), "length_shares": (0.7, 0.3)}
+# Where the faster means are used: Adam's peak rate, Muon's, and what else changes.
+_FAST_SIZES: dict[str, dict[str, tuple[float, float, dict[str, Any]]]] = {
     "tiny": {
-        "gpt": (6e-3, 1e-2, 3_500_000),
-        "bert": (3e-3, 1.5e-2, 5_400_000),
-        "roberta": (3e-3, 1.5e-2, 1_700_000),
+        "gpt": (8e-3, 2e-2, {"tokens": 3_700_000, "lengths": (64, 128), "batch_size": 32}),
+        "bert": (3e-3, 1.5e-2, {"tokens": 5_300_000}),
+        "roberta": (3e-3, 1.5e-2, {"tokens": 1_700_000, **_MOSTLY_SHORT}),
     },
     "mini": {
-        "gpt": (2e-3, 8e-3, 10_000_000),
-        "bert": (2e-3, 8e-3, 20_000_000),
-        "roberta": (2e-3, 8e-3, 20_000_000),
+        "gpt": (2e-3, 8e-3, _MOSTLY_SHORT),
+        "bert": (2e-3, 8e-3, {}),
+        "roberta": (2e-3, 8e-3, _MOSTLY_SHORT),
     },
 }
 
@@ -164,18 +166,16 @@ def course_recipe(family: str, size: str) -> Recipe:
     recipe = adam_recipe(family, size)
     if size not in _FAST_SIZES:
         return recipe
-    rate, muon_rate, tokens = _FAST_SIZES[size][family]
-    if len(recipe.lengths) > 1:  # Short sequences cost less, and teach nearly as much.
-        recipe = replace(recipe, lengths=(32, 128), length_shares=(0.7, 0.3))
+    rate, muon_rate, changes = _FAST_SIZES[size][family]
     return replace(
         recipe,
         optimisation=replace(
             recipe.optimisation, learning_rate=rate, muon_rate=muon_rate / rate, schedule="triangle"
         ),
-        tokens=tokens,
         word_vectors=True,
-        sampled_tokens=384,
         first_mask_rate=0.4 if TRAITS[family].masked_lm else None,
+        sampled_tokens=384,
+        **changes,
     )
 
 
