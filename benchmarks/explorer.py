@@ -19,14 +19,22 @@ SLIDERS = {
     "predict": "Seed",
 }
 BOXES = {"masks": "Text", "tokenizers": "Text", "inside": "Text", "predict": "Text"}
-# From the last key press to the end of the script's run, by the page's own clock.
+# From the last key press to the end of the script's run, by the page's own clock. A busy browser
+# may draw a whole run at once, with no change of state to see, so new content counts too.
 STOPWATCH = """() => {
   const app = document.querySelector("[data-testid=stApp]");
-  document.addEventListener("keydown", () => (window.pressed = performance.now()), true);
-  new MutationObserver(() => {
-    if (app.dataset.testScriptState === "notRunning" && window.pressed)
-      requestAnimationFrame(() => (window.took = performance.now() - window.pressed));
-  }).observe(app, { attributeFilter: ["data-test-script-state"] });
+  let control;
+  document.addEventListener("keydown", (event) => {
+    window.pressed = performance.now();
+    control = event.target.closest("[data-testid=stElementContainer]");
+  }, true);
+  new MutationObserver((changes) => {
+    if (app.dataset.testScriptState !== "notRunning" || !window.pressed) return;
+    if (changes.some((change) => !control.contains(change.target)))
+      requestAnimationFrame(() => (window.took ??= performance.now() - window.pressed));
+  }).observe(app, {
+    attributeFilter: ["data-test-script-state"], subtree: true, characterData: true,
+  });
 }"""
 
 
@@ -43,7 +51,7 @@ def answer_times(page: Page, role: str, label: str, rounds: int) -> list[float]:
     times = []
     for _ in range(rounds + 1):
         page.wait_for_timeout(500)
-        page.evaluate("window.took = null")
+        page.evaluate("window.took = window.pressed = null")
         if role == "slider":
             control.press("ArrowRight")
         else:

@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Sequence
 from functools import partial
 
+import torch
+
 import lmcore
 from benchmarks.rivals import LENGTH, Workload, our_step, their_step
 from benchmarks.timing import matrix_multiply_peak, peak_bytes, print_row, race
@@ -37,10 +39,21 @@ def measure(workload: Workload, hardware: Hardware, rounds: int) -> dict[str, fl
     ours, theirs = race(rivals, rounds, hardware)
     found = {"ours": ours, "theirs": theirs}
     if workload.config.causal:
-        resident = 12 * lmcore.count_parameters(workload.config).total  # With Adam's two means.
-        ours, theirs = (resident + peak_bytes(partial(step, 0), hardware) for step in rivals)
-        found["memory"] = ours / theirs
+        found["memory"] = memory_share(workload, hardware)
     return found
+
+
+def memory_share(workload: Workload, hardware: Hardware) -> float:
+    """Measured on one thread, because the profiler does not see what other lanes hold."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    rivals = our_step(workload, hardware), their_step(workload, hardware)
+    for step in rivals:
+        step(0)  # The optimiser's state is made now, and is counted as resident.
+    resident = 12 * lmcore.count_parameters(workload.config).total  # With Adam's two means.
+    ours, theirs = (resident + peak_bytes(partial(step, 0), hardware) for step in rivals)
+    torch.set_num_threads(threads)
+    return ours / theirs
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import explorer, finetuning, generation, time_to_loss, tokenizing, training
+from benchmarks import cores, explorer, finetuning, generation, time_to_loss, tokenizing, training
 from benchmarks.rivals import Workload, our_step, their_step
 from benchmarks.timing import peak_bytes
 from lmcore.hardware import choose_hardware
@@ -45,3 +45,9 @@ def test_time_to_a_loss_is_printed_for_each_recipe(text_folder, capsys):
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[4:]]
     assert [row[1] for row in rows] == ["previous", "course", "transformers"] * 2
     assert all(3 < float(row[3]) < 9 for row in rows)
+
+
+def test_the_cores_are_measured_alone_and_beside_a_busy_process(text_folder, capsys):
+    cores.main(["--text", str(text_folder), "--families", "gpt", "--tokens", "1"])
+    rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
+    assert [row[1] for row in rows] == list(cores.CASES)
