@@ -28,6 +28,8 @@ MODELS: dict[str, Entry] = {
     "course-gpt": Entry("gpt", "bundled"),
     "course-bert": Entry("bert", "bundled"),
     "course-roberta": Entry("roberta", "bundled"),
+    "course-gpt-zh": Entry("gpt", "bundled"),
+    "course-bert-zh": Entry("bert", "bundled"),
     "openai-community/openai-gpt": _released(GPT1),
     "openai-community/gpt2": _released(replace(GPT1, vocab_size=50_257, max_length=1024)),
     "google-bert/bert-base-uncased": _released(BERT_BASE),

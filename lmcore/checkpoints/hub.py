@@ -11,7 +11,8 @@ from lmcore.errors import InputError
 from lmcore.storage import PathLike
 
 BUNDLED_FOLDER = Path(__file__).parents[1] / "bundled"
-BUNDLED_MODELS = ("course-gpt", "course-bert", "course-roberta")
+ENGLISH_MODELS = ("course-gpt", "course-bert", "course-roberta")
+BUNDLED_MODELS = (*ENGLISH_MODELS, "course-gpt-zh", "course-bert-zh")
 
 _HUB_ID = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\w[\w.+-]*(?:/\w[\w.+-]*)*))?", re.ASCII)
 _CHOICES = f"Give a checkpoint folder, a Hugging Face id, or one of {', '.join(BUNDLED_MODELS)}."

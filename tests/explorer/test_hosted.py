@@ -11,6 +11,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
 from lmcore import figures
+from lmcore.checkpoints.hub import BUNDLED_MODELS
 from lmcore.explorer import calls, catalogue, settings
 from tests.browser import running_explorer
 from tests.explorer.support import drawers, markup, open_page, snippets
@@ -27,7 +28,8 @@ def hosted(monkeypatch):
 
 def test_visitors_can_not_name_models_download_or_train(hosted):
     app = open_page("predict", bert="google-bert/bert-base-uncased", tuned="dslim/bert-base-NER")
-    assert [menu.options for menu in app.selectbox] == [[f"course-{m.key}"] for m in app.selectbox]
+    bundled = [[name for name in BUNDLED_MODELS if f"-{m.key}" in name] for m in app.selectbox]
+    assert [menu.options for menu in app.selectbox] == bundled
     assert not app.button and not drawers(app, "Add a model")
     app = open_page("learning")
     assert not app.button and not app.get("file_uploader")

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from lmcore.checkpoints.hub import BUNDLED_MODELS
+from lmcore.checkpoints.hub import ENGLISH_MODELS
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
 from lmcore.figures.reading import as_tokenizer, legible, unreadable_notes
@@ -21,7 +21,7 @@ _KINDS = {"bpe": "BPE", "wordpiece": "WordPiece", "byte-bpe": "byte-level BPE"}
 
 
 def token_comparison(
-    text: str, tokenizers: Sequence[str] | Mapping[str, Tokenizer | PathLike] = BUNDLED_MODELS
+    text: str, tokenizers: Sequence[str] | Mapping[str, Tokenizer | PathLike] = ENGLISH_MODELS
 ) -> Widget:
     """Each tokenizer's tokens and ids. Pick one to see its bytes and its match in the others."""
     named = tokenizers if isinstance(tokenizers, Mapping) else {name: name for name in tokenizers}
