@@ -78,19 +78,18 @@ def _inputs(batch: lmcore.Batch, config: lmcore.ModelConfig) -> dict[str, Any]:
         inputs["labels"] = batch.ids.masked_fill(~batch.attention_mask, lmcore.IGNORE)
     if batch.is_random is not None:
         inputs |= {"token_type_ids": batch.segments, "next_sentence_label": batch.is_random}
-    return inputs
+    return {name: tensor.contiguous() for name, tensor in inputs.items()}
 
 
-def report(family: str, results: dict[str, Result]) -> None:
+def report(family: str, name: str, results: dict[str, Result]) -> None:
     """A run is judged at its end, because its loss falls most while its rate falls."""
-    before = results.get("previous")
-    for name, result in results.items():
-        share = "" if before is None else f"{result.seconds / before.seconds:.2f}"
-        if before and result.loss > before.loss:
-            share = "not reached"
-        accuracy = "" if result.next_sentence is None else f"{result.next_sentence:.1%}"
-        figures = f"{result.tokens / 1e6:.1f}M", f"{result.loss:.3f}", f"{result.seconds:.0f}"
-        print_row([family, name, *figures, share, accuracy])
+    result, before = results[name], results.get("previous")
+    share = "" if before is None else f"{result.seconds / before.seconds:.2f}"
+    if before and result.loss > before.loss:
+        share = "not reached"
+    accuracy = "" if result.next_sentence is None else f"{result.next_sentence:.1%}"
+    figures = f"{result.tokens / 1e6:.1f}M", f"{result.loss:.3f}", f"{result.seconds:.0f}"
+    print_row([family, name, *figures, share, accuracy])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -107,16 +106,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     columns = ["Family", "Recipe", "Tokens", "Held-out loss", "Seconds"]
     print_row([*columns, "Time to the previous loss", "Next sentence"], header=True)
     for family in options.families:
-        results = {}
+        results: dict[str, Result] = {}
         for name in RECIPES if "previous" in options.rivals else ["course"]:
             recipe = RECIPES[name](family, "tiny")
             lmcore.tokenize_corpus(text, family, recipe.vocab_size)  # It is cached, and not timed.
             recipe = replace(recipe, tokens=round(options.share * recipe.tokens))
             results[name] = ours(family, text, recipe, options.seed)
+            report(family, name, results)
         if "transformers" in options.rivals:
             allowed = results["course"].seconds
             results["transformers"] = theirs(family, text, allowed, hardware, options.seed)
-        report(family, results)
+            report(family, "transformers", results)
 
 
 if __name__ == "__main__":
