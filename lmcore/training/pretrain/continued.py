@@ -18,7 +18,7 @@ from lmcore.storage import PathLike
 from lmcore.text.tokenized import TokenizedCorpus
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 from lmcore.training.pretrain.recipes import Recipe, continuing_recipe
-from lmcore.training.runs.folder import read_run, stored_origin
+from lmcore.training.runs.folder import stored_origin, stored_settings
 from lmcore.training.runs.settings import from_json
 
 
@@ -91,7 +91,7 @@ class FromCheckpoint:
 def _recorded_objective(folder: Path) -> Objective | None:
     """A model that lmcore pre-trained says how."""
     with suppress(InputError, KeyError):  # Another program may keep a file of the same name.
-        return from_json(Objective, (read_run(folder) or {})["settings"]["objective"])
+        return from_json(Objective, stored_settings(folder)["objective"])
     return None
 
 
