@@ -56,7 +56,9 @@ def test_the_address_comes_from_the_repository_or_one_setting():
 
 
 def test_a_local_notebook_names_no_address():
-    assert "https:" not in json.dumps([notebook(BOOK / f"{c}.md", Addresses()) for c in CHAPTERS])
+    for chapter in CHAPTERS:
+        made = json.dumps(notebook(BOOK / f"{chapter}.md", Addresses()))
+        assert made.count("https:") == source(chapter).count("https:")  # Links to the papers.
 
 
 @pytest.mark.parametrize("text", ["```{note}\nHello\n```", "A {term}`token`.", "(target)=\n"])

@@ -4,6 +4,8 @@ from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
 from .diagrams import Diagram
+from .downloads import skip_missing
+from .guards import hide_gpus
 from .notebooks import add_buttons, export_notebooks
 from .offline import copy_scripts, prepare_kernels
 from .quizzes import Quiz
@@ -17,6 +19,8 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_directive("solution-start", SolutionStart)
     app.add_directive("solution-end", SolutionEnd)
     app.connect("source-read", add_buttons)
+    app.connect("source-read", skip_missing)
+    app.connect("builder-inited", hide_gpus)
     app.connect("builder-inited", export_notebooks)
     app.connect("doctree-read", check_solutions)
     app.connect("builder-inited", prepare_kernels)

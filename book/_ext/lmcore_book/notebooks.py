@@ -12,6 +12,7 @@ from sphinx.util import logging
 from lmcore.storage import write_json
 
 from .addresses import Addresses
+from .guards import without_guards
 from .plain_markdown import plain_markdown
 
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)
@@ -48,7 +49,7 @@ _FIND_WHEEL = """\
 
 
 def notebook(chapter: Path, addresses: Addresses) -> dict[str, Any]:
-    text = _FRONT_MATTER.sub("", chapter.read_text(encoding="utf-8"))
+    text = without_guards(_FRONT_MATTER.sub("", chapter.read_text(encoding="utf-8")))
     published = f'    wheel = "{addresses.root}/{addresses.wheel}"\n'
     setup = _SETUP.format(install=(published if addresses.root else _FIND_WHEEL) + _INSTALL)
     cells: list[dict[str, Any]] = []

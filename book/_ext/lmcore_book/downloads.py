@@ -1,0 +1,78 @@
+"""Lets a page that runs a released model build with no network.
+
+A cell names each model that it needs in a tag, as in `:tags: [needs-bert]`. If one can't be
+fetched, the cell is shown but not run, and a note says what is missing.
+"""
+
+import os
+import re
+from functools import cache
+
+from sphinx.application import Sphinx
+from sphinx.util import logging
+
+from lmcore.checkpoints.hub import model_folder
+from lmcore.errors import InputError
+
+from .addresses import Addresses
+
+# By tag: the model's name on the hub, and the megabytes that a reader is told to expect.
+MODELS = {
+    "needs-gpt": ("openai-community/openai-gpt", 480),
+    "needs-bert": ("google-bert/bert-base-uncased", 440),
+    "needs-roberta": ("FacebookAI/roberta-base", 500),
+    "needs-tiny-bert": ("google/bert_uncased_L-2_H-128_A-2", 18),
+    "needs-chinese-bert": ("google-bert/bert-base-chinese", 410),
+    "needs-ner": ("dslim/bert-base-NER", 430),
+    "needs-squad": ("deepset/roberta-base-squad2", 500),
+    "needs-minilm": ("sentence-transformers/all-MiniLM-L6-v2", 91),
+}
+TAGGED_CELL = re.compile(r"^```\{code-cell\}\n:tags: \[([^\n]*)\]\n(.*?)\n```$", re.M | re.S)
+_MISSING = """\
+```{{admonition}} This cell was not run
+:class: warning missing-download
+It needs {models}, which could not be downloaded when this copy of the book was built. The text
+describes the output that it would give. To see that output, connect to the internet and build the
+book again.
+```"""
+
+
+def needs(tags: str) -> list[str]:
+    return re.findall(r"needs-[\w-]+", tags)
+
+
+def without(text: str, missing: set[str]) -> str:
+    """The page, with no cell left to run that needs one of the `missing` tags."""
+
+    def cell(found: re.Match[str]) -> str:
+        absent = [MODELS[tag] for tag in needs(found[1]) if tag in missing]
+        if not absent:
+            return found[0]
+        if "remove-cell" in found[1]:
+            return ""
+        models = ", ".join(f"`{name}` ({size} MB)" for name, size in absent)
+        return f"```python\n{found[2].strip()}\n```\n\n{_MISSING.format(models=models)}"
+
+    return TAGGED_CELL.sub(cell, text)
+
+
+def skip_missing(app: Sphinx, page: str, source: list[str]) -> None:
+    warn = logging.getLogger(__name__).warning
+    tags = {tag for found in TAGGED_CELL.finditer(source[0]) for tag in needs(found[1])}
+    for tag in sorted(tags - MODELS.keys()):
+        warn(f"Unknown tag {tag}. Choose from: {', '.join(MODELS)}.", location=page)
+    missing = {tag for tag in sorted(tags & MODELS.keys()) if _failure(MODELS[tag][0])}
+    if Addresses(**app.config.lmcore_addresses).root or os.environ.get("CI"):
+        for name, _ in (MODELS[tag] for tag in sorted(missing)):
+            warn(f"A published or CI build needs every model. {_failure(name)}", location=page)
+    source[0] = without(source[0], missing)
+
+
+@cache
+def _failure(name: str) -> str:
+    """Fetches the model, and returns the reason if it can't."""
+    try:
+        model_folder(name)
+    except InputError as error:
+        return str(error)
+    return ""
