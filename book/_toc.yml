@@ -6,28 +6,44 @@ parts:
       - file: chapters/why-pretrain
       - file: chapters/tokenizers
       - file: chapters/attention
+      - file: build-it/your-attention
       - file: chapters/block
+      - file: build-it/your-block
       - file: chapters/parameters
   - caption: GPT-1
     chapters:
       - file: chapters/gpt-pretraining
+      - file: build-it/your-gpt
       - file: chapters/gpt-finetuning
       - file: chapters/gpt-transfer
   - caption: BERT
     chapters:
       - file: chapters/bert-inputs
+      - file: build-it/your-bert
       - file: chapters/masked-lm
+      - file: build-it/your-masker
       - file: chapters/bert-pretraining
+      - file: build-it/your-pairs
       - file: chapters/bert-finetuning
+      - file: build-it/released-weights
   - caption: RoBERTa
     chapters:
       - file: chapters/roberta-inputs
+      - file: build-it/your-packing
       - file: chapters/roberta-scale
       - file: chapters/roberta-results
   - caption: Closing
     chapters:
       - file: chapters/side-by-side
       - file: chapters/capstone
+  - caption: Assignments
+    chapters:
+      - file: assignments/overview
+      - file: assignments/tokenizer
+      - file: assignments/gpt
+      - file: assignments/bert
+      - file: assignments/ablation
+      - file: assignments/lecturers
   - caption: Reference
     chapters:
       - glob: reference/*
