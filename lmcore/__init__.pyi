@@ -15,6 +15,7 @@ from .data.own_data import read_dataset as read_dataset
 from .data.tables.columns import Columns as Columns
 from .errors import InputError as InputError
 from .errors import LmcoreWarning as LmcoreWarning
+from .hardware import has_gpu as has_gpu
 from .inference import fill_mask as fill_mask
 from .inference import generate as generate
 from .inference import next_tokens as next_tokens

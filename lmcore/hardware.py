@@ -11,6 +11,9 @@ import torch
 from lmcore.errors import InputError, require_choice, warn
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+GPUS = ("cuda", "mps")  # In order of preference.
+BYTES_PER_WEIGHT = 16  # Four floats in training: the weight, its gradient and Adam's two means.
+DEVICE_VARIABLE = "LMCORE_DEVICE"  # If it is set, it is what "auto" means.
 CACHED_KERNELS = 64  # Enough for the shapes in one micro-batch. PyTorch's default is 1,024.
 
 
@@ -30,14 +33,20 @@ class Hardware:
             return f"{torch.cuda.get_device_name(self.device)}, {self.precision}"
         if self.device.type == "mps":
             return f"Apple GPU, {self.precision}"
+        if self.device.type != "cpu":
+            return f"{self.device.type} device, {self.precision}"
         return f"{_processor()}, {torch.get_num_threads()} thread(s), {self.precision}"
 
-    def require_room_to_train(self, parameters: int) -> None:
-        needed = 16 * parameters  # Four floats each: the weight, its gradient and Adam's two means.
+    def memory(self) -> int:
+        """All that the device has, in bytes. What is free would differ from one run to the next."""
         if self.device.type == "cuda":
-            total = torch.cuda.get_device_properties(self.device).total_memory
-        else:
-            total = psutil.virtual_memory().total
+            return int(torch.cuda.get_device_properties(self.device).total_memory)
+        if self.device.type == "mps":
+            return torch.mps.recommended_max_memory()
+        return int(psutil.virtual_memory().total)
+
+    def require_room_to_train(self, parameters: int) -> None:
+        needed, total = BYTES_PER_WEIGHT * parameters, self.memory()
         if needed > 0.9 * total:
             raise InputError(
                 f"Training {parameters:,} parameters needs over {needed / 2**30:.1f} GiB, and this "
@@ -45,14 +54,35 @@ class Hardware:
             )
 
 
-def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
-    require_choice("device", device, ("auto", "cpu", "cuda", "mps"))
-    require_choice("precision", precision, ("auto", *DTYPES))
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+def has_gpu() -> bool:
+    """Whether training goes to a GPU by default, so that a larger run is affordable."""
+    return _device_name("auto") in GPUS
+
+
+def accelerators() -> dict[str, bool]:
+    """Whether each is present."""
+    return {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+
+
+def _device_name(device: str) -> str:
+    present = accelerators()
+    choices = ("auto", "cpu", *present)
+    require_choice("device", device, choices)
+    if device == "auto" and (named := os.environ.get(DEVICE_VARIABLE)):
+        require_choice(f"device in {DEVICE_VARIABLE}", named, choices)
+        if not present.get(named, True):
+            raise InputError(f"PyTorch finds no {named} device here. Unset {DEVICE_VARIABLE}.")
+        device = named
     if device == "auto":
-        device = next((name for name, found in present.items() if found), "cpu")
-    elif not present.get(device, True):
+        return next((name for name, found in present.items() if found), "cpu")
+    if not present.get(device, True):
         raise InputError(f"PyTorch finds no {device} device here. Use --device auto.")
+    return device
+
+
+def choose_hardware(device: str = "auto", precision: str = "auto") -> Hardware:
+    device = _device_name(device)
+    require_choice("precision", precision, ("auto", *DTYPES))
     index = f":{os.environ.get('LOCAL_RANK', 0)}" if device == "cuda" else ""
 
     native = native_precision(device)
@@ -73,7 +103,7 @@ def as_device(device: str | torch.device) -> torch.device:
         raise InputError(f"Unknown device {device!r}. Choose auto, cpu, cuda or mps.") from error
     if chosen is None:
         return choose_hardware("auto", "fp32").device
-    if chosen.type in ("cuda", "mps"):
+    if chosen.type in GPUS:
         choose_hardware(chosen.type, "fp32")
     return chosen
 

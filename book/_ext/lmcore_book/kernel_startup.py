@@ -1,10 +1,11 @@
 """Runs in each chapter's kernel before its first cell.
 
 It makes a plotly figure display as plain data, which `_static/charts.js` draws, hides progress
-bars, and keeps what a cell prints in one piece.
+bars, keeps what a cell prints in one piece, and keeps training on the CPU.
 """
 
 import json
+import os
 import sys
 from html import escape
 from typing import Any
@@ -27,6 +28,9 @@ class _BookRenderer(MimetypeRenderer):  # type: ignore[misc]
 
 plotly.io.renderers["book"] = _BookRenderer()
 plotly.io.renderers.default = "book"
+
+# A chapter's text describes its small run, and its larger one would download a model.
+os.environ["LMCORE_DEVICE"] = "cpu"
 
 _start_bar = tqdm.__init__
 tqdm.__init__ = lambda bar, *given, **named: _start_bar(bar, *given, **named | {"disable": True})
