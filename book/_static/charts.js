@@ -19,10 +19,18 @@
     return { paper_bgcolor: clear, plot_bgcolor: clear, "font.color": ink };
   }
 
+  function inPageLanguage(json) {
+    const { translations = {} } = JSON.parse(json).layout.meta ?? {};
+    const page = document.documentElement.lang.slice(0, 2);
+    const language = Object.keys(translations).find((each) => each.slice(0, 2) === page);
+    const labels = new Map(Object.entries(translations[language] ?? {}));
+    return JSON.parse(json, (_, value) => labels.get(value) ?? value);
+  }
+
   async function draw(chart) {
     await loadPlotly();
     const config = { responsive: true, displayModeBar: false };
-    const figure = JSON.parse(chart.dataset.figure);
+    const figure = inPageLanguage(chart.dataset.figure);
     chart.setAttribute("role", "img");
     chart.setAttribute("aria-label", figure.layout.meta?.description ?? "A chart");
     await Plotly.newPlot(chart, { ...figure, config });

@@ -1,11 +1,13 @@
 """The look that all the plotly charts share."""
 
+from collections.abc import Iterator
 from html import escape
 from typing import Any
 
 import plotly.graph_objects as go
 
 from lmcore.figures.colours import NEUTRAL
+from lmcore.messages import LANGUAGES, Text, current_language
 
 _GRID = "rgba(128,128,128,0.2)"
 _AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "automargin": True, "title": {"standoff": 8}}
@@ -17,7 +19,6 @@ _TEMPLATE = {"layout": {"font": {"color": NEUTRAL, "size": 13}, "xaxis": _AXIS, 
 def chart(traces: list[Any], description: str, height: int, **layout: Any) -> go.Figure:
     shared = {
         "template": _TEMPLATE,
-        "meta": {"description": description},
         "height": height,
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
@@ -27,12 +28,42 @@ def chart(traces: list[Any], description: str, height: int, **layout: Any) -> go
         "dragmode": False,  # On a phone, a drag should scroll the page.
     }
     # All at once: a figure that starts with no template copies plotly's own, which is slow.
-    return go.Figure(traces, shared | layout)
+    figure = go.Figure(traces, shared | layout)
+    texts = list(_texts([description, layout, figure.to_dict()["data"]]))
+    translations = {
+        language: {text: new for text in texts if (new := text.in_language(language)) != text}
+        for language in LANGUAGES
+    }
+    # A page that shows the chart later chooses among these.
+    figure.layout.meta = {"description": description, "translations": translations}
+    return in_language(figure, current_language())
+
+
+def in_language(figure: go.Figure, language: str) -> go.Figure:
+    """A chart that was made in English, with its labels translated."""
+    labels = figure.layout.meta["translations"][language]
+
+    def translated(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: translated(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [translated(each) for each in value]
+        return labels.get(value, value) if isinstance(value, str) else value
+
+    return go.Figure(translated(figure.to_dict())) if labels else figure
+
+
+def _texts(value: Any) -> Iterator[Text]:
+    if isinstance(value, Text):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
 
 
 def plain(text: str) -> str:
-    """Plotly reads some HTML tags in its labels."""
-    return escape(text, quote=False)
+    """Plotly reads some HTML tags in its labels. Our own messages are left to be translated."""
+    return text if isinstance(text, Text) else escape(text, quote=False)
 
 
 def short_count(count: float) -> str:

@@ -4,6 +4,8 @@ const SYMBOLS = { mask: "■", random: "◆", keep: "●" };
 
 // `memory` holds what the reader has picked. A host may keep it, or mirror it in the URL.
 function mount(root, data, memory) {
+  setLanguage((root.host.closest("[lang]") ?? document.documentElement).lang);
+  data = inLanguage(data);
   const figure = el("div", { class: "figure", role: "group", "aria-label": data.description });
   root.replaceChildren(el("style", {}, STYLES), figure);
   render(figure, data, memory);

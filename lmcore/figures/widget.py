@@ -1,14 +1,14 @@
 """A figure drawn by a few lines of JavaScript, from data that Python has already computed."""
 
 import hashlib
-import json
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
-from pathlib import Path
 from typing import Any
 
 from lmcore.figures import colours
+from lmcore.figures.scripts import as_script, bundle, find
+from lmcore.messages import LANGUAGES, Text, current_language, translate
 
 # Scripts and styles that only some widgets carry.
 _EXTRAS: dict[str, tuple[str, ...]] = dict.fromkeys(
@@ -27,17 +27,20 @@ class Widget:
 
     @property
     def payload(self) -> dict[str, Any]:
-        return self.data | {"description": self.description}
+        """What the script is given, with each `Text` in every language."""
+        payload: dict[str, Any] = _in_every_language(self.data | {"description": self.description})
+        return payload
 
     def to_html(self) -> str:
         """A fragment with everything in it: the data, the script and the styles."""
-        # Escaping "<" keeps a text such as "</script>" from ending the script.
-        data = json.dumps(self.payload, separators=(",", ":")).replace("<", "\\u003c")
+        data, language = as_script(self.payload), current_language()
+        lang = f' lang="{language}"' * (language != "en")  # Otherwise the page's own decides.
         # The same figure may be on a page twice, so the script fills every copy that is empty.
         key = hashlib.sha256(f"{self.name}{data}".encode()).hexdigest()[:16]
         return (
-            f'<div class="lmcore-figure tex2jax_ignore mathjax_ignore" data-lmcore="{key}">'
-            f"{escape(self.description)}</div>\n<script>(() => {{\n{script(self.name)}\n"
+            f'<div class="lmcore-figure tex2jax_ignore mathjax_ignore" data-lmcore="{key}"{lang}>'
+            f"{escape(translate(self.description))}</div>\n"
+            f"<script>(() => {{\n{script(self.name)}\n"
             f"for (const host of document.querySelectorAll('[data-lmcore=\"{key}\"]'))\n"
             f"  if (!host.shadowRoot) mount(host.attachShadow({{ mode: 'open' }}), {data}, {{}});\n"
             "})();</script>"
@@ -57,13 +60,23 @@ def script(name: str) -> str:
     """JavaScript that defines mount(shadowRoot, data, memory) for one kind of widget."""
     palette = (colours.MODELS | colours.ACTIONS).items()
     variables = "".join(f"--{role}:{colour};" for role, colour in palette)
-    files = ["widget.css", "elements.js", *_EXTRAS.get(name, ()), f"{name}.js"]
-    styles, code = ([_read(f) for f in files if f.endswith(kind)] for kind in (".css", ".js"))
+    files = ["widget.css", "language.js", "elements.js", *_EXTRAS.get(name, ()), f"{name}.js"]
+    styles = [find(file).read_text(encoding="utf-8") for file in files if file.endswith(".css")]
     sheet = "\n".join([f".figure{{{variables}}}", *styles])
-    return "\n".join([f"const STYLES = {json.dumps(sheet)};", *code])
+    code = bundle(*(file for file in files if file.endswith(".js")))
+    return f"const STYLES = {as_script(sheet)};\n{code}"
 
 
-def _read(name: str) -> str:
-    """A script lies beside the Python that it draws for, so it is looked up by its name alone."""
-    (path,) = Path(__file__).parent.rglob(name)
-    return path.read_text(encoding="utf-8")
+def _in_every_language(value: Any) -> Any:
+    if isinstance(value, Text):
+        return {"$text": {language: value.in_language(language) for language in LANGUAGES}}
+    if isinstance(value, dict):
+        return {key: _in_every_language(each) for key, each in value.items()}
+    if isinstance(value, list | tuple) and value and not _is_numbers(value):
+        return [_in_every_language(each) for each in value]
+    return value
+
+
+def _is_numbers(row: list[Any] | tuple[Any, ...]) -> bool:
+    """A large model's attention is too many numbers to visit one by one."""
+    return set(map(type, row)) <= {int, float}
