@@ -25,6 +25,10 @@ Row = dict[str, Any]
 Watcher = Callable[[list[Row]], None]
 
 
+class StopTraining(Exception):
+    """Raised by a watcher after a step, it does what Ctrl-C does: the run saves, and then stops."""
+
+
 class Job(Protocol):
     """What differs between pre-training and fine-tuning."""
 
@@ -93,8 +97,11 @@ def train(
                 history.append(row)
                 if folder:
                     folder.append_metrics(row)
-                for watcher in watchers:
-                    watcher(history)
+                try:
+                    for watcher in watchers:
+                        watcher(history)
+                except StopTraining:
+                    interrupt.set()
 
             if team.add_up([float(interrupt.is_set())])[0]:
                 _save(job, learner, folder, progress)
