@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from jaxtyping import Float
@@ -22,6 +22,8 @@ class Prediction:
     token: str
     probability: float
     id: int
+    # The vocabulary's own, which tells apart tokens that read alike, such as "the" and "Ġthe".
+    spelling: str = field(default="", repr=False)
 
 
 @checked
@@ -95,8 +97,10 @@ def generate(
     while len(written) < max_tokens and (token := next(stream)) not in stops:
         written.append(token)
     # Decoding loses a GPT-1 prompt's capitals, so the reader's own text is put back.
-    echo = tokenizer.decode(prompt)
-    return text.rstrip(" ") + tokenizer.decode(prompt + written)[len(echo) :]
+    echo, whole = tokenizer.decode(prompt), tokenizer.decode(prompt + written)
+    if echo.endswith('"') and not whole.startswith(echo):  # What follows has moved its space.
+        return text.rstrip(" ") + whole.split('"', echo.count('"'))[-1]
+    return text.rstrip(" ") + whole[len(echo) :]
 
 
 def token_stream(
@@ -175,4 +179,5 @@ def _next_logits(
 def _likeliest(checkpoint: Checkpoint, logits: Tensor, top_k: int) -> list[Prediction]:
     best = _require_numbers(logits).float().softmax(dim=0).topk(min(top_k, len(logits)))
     pairs = zip(best.indices.tolist(), best.values.tolist(), strict=True)
-    return [Prediction(checkpoint.tokenizer.label(id), p, id) for id, p in pairs]
+    tokenizer = checkpoint.tokenizer
+    return [Prediction(tokenizer.label(id), p, id, tokenizer.tokens([id])[0]) for id, p in pairs]

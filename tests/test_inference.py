@@ -86,3 +86,11 @@ def test_requests_that_make_no_sense_are_explained(checkpoints):
         lmcore.generate(checkpoints["bert"], "Go on")
     with pytest.raises(lmcore.InputError, match="some text"):
         lmcore.generate(checkpoints["gpt"], "  ")
+
+
+def test_a_guess_says_whether_a_space_is_part_of_it():
+    roberta = lmcore.load("course-roberta")
+    [guesses] = lmcore.fill_mask(roberta, "She opened the [MASK].", top_k=500)
+    spaced = [roberta.tokenizer.decode([guess.id]).startswith(" ") for guess in guesses]
+    assert [guess.spelling.startswith("Ġ") for guess in guesses] == spaced
+    assert len(set(spaced)) == 2

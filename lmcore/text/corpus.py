@@ -20,6 +20,10 @@ from lmcore.text.paragraphs import Paragraph, bounded_lines, split_paragraphs
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".raw", ".tokens")
 JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 MAX_ROW_CHARACTERS = 2**27  # A row of JSON Lines is held whole.
+_NOT_PLAIN_TEXT = (
+    *(".csv", ".tsv", ".xlsx", ".parquet", ".json"),
+    *(".html", ".rtf", ".doc", ".docx", ".odt", ".epub"),
+)
 _TEXT_FIELDS = ("text", "content", "body", "document", "article")
 
 
@@ -103,7 +107,7 @@ def default_corpus_folder() -> Path:
 
 def _text_files(path: Path) -> list[Path]:
     if not path.is_dir():
-        if file_suffix(path) in (".csv", ".tsv", ".xlsx", ".parquet", ".json", ".html", ".rtf"):
+        if file_suffix(path) in _NOT_PLAIN_TEXT:
             raise InputError(f"{path} is not plain text. Export its text as .txt or .jsonl.")
         return [path]
     visible = sorted(

@@ -24,6 +24,14 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _ASK = "Name it with --encoding (such as utf-8, cp1252, big5 or gb18030), or save it as UTF-8."
 
 
+class EncodingError(InputError):
+    """A file can't be decoded. A caller that has no --encoding flag gives its own remedy."""
+
+    def __init__(self, message: str, path: Path | None = None) -> None:
+        super().__init__(message)
+        self.path = path
+
+
 def file_suffix(path: Path) -> str:
     """In lower case, and looking past ".gz"."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
@@ -68,8 +76,9 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
             yield io.TextIOWrapper(file, encoding=encoding)
     except UnicodeError as error:
         where = _where_utf8_fails(path) if encoding == "utf-8-sig" else ""
-        raise InputError(
-            f"{path} is not valid {encoding}{where}. Mend it, or is that not its encoding? {_ASK}"
+        raise EncodingError(
+            f"{path} is not valid {encoding}{where}. Mend it, or is that not its encoding? {_ASK}",
+            path,
         ) from error
 
 
@@ -82,10 +91,11 @@ def detect_encoding(path: Path) -> str:
         preemptive_behaviour=False,  # A text may mention an encoding without being in it.
     ).best()
     if match is None or not _is_plain_text(str(match)):
-        raise InputError(
+        raise EncodingError(
             f"{path} is not a text file, or is damaged, or its encoding is unclear"
             f"{_where_utf8_fails(path)}. Export it as plain UTF-8 text, or name its --encoding "
-            "(such as cp1252, big5 or gb18030)."
+            "(such as cp1252, big5 or gb18030).",
+            path,
         )
     # A corpus's fingerprint hashes this name, and stored runs are known by it.
     encoding = codecs.lookup(match.encoding).name

@@ -12,6 +12,7 @@ import tokenizers
 from lmcore.arguments import refusal
 from lmcore.errors import InputError
 from lmcore.text.tokenizers.pipelines import CONTINUATION, END_OF_WORD, Kind
+from lmcore.text.tokenizers.quotes import tighten_quotes
 from lmcore.text.words import unspaced_word_starts
 
 _CHINESE = "\u3000-\u303f\u3400-\u9fff\uff00-\uffef"
@@ -21,7 +22,6 @@ _LOOSE_SPACE = re.compile(
     r"| (?=(?:n't|'(?:s|d|m|ll|re|ve))\b)| (?=\n)|(?<=\n) "  # The released GPT-1's own tokens.
 )
 _IGNORE = -100  # In a row of labels, a place that has no target. Decoding passes over it.
-_QUOTED = re.compile(r'" ?([^"]*?)(?: ?(")|$)')  # A straight quote opens, and the next closes.
 # The spellings of each marker, under transformers' name for it.
 ROLES = {
     "pad_token": ("[PAD]", "<pad>"),
@@ -134,7 +134,7 @@ class Tokenizer:
         text: str = self.backend.decode(ids, skip_special_tokens=not special_tokens)
         if self.kind == "byte-bpe":
             return text
-        return _QUOTED.sub(r'"\1\2', _LOOSE_SPACE.sub("", text))
+        return tighten_quotes(_LOOSE_SPACE.sub("", text))
 
     @cached_property
     def literal_backend(self) -> tokenizers.Tokenizer:
