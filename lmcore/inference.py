@@ -33,6 +33,9 @@ def fill_mask(
     """The likeliest tokens for each [MASK] (or <mask>) in the text.
 
     A GPT reads left to right, so it guesses each blank from the words before it alone.
+
+    text: a text with one blank or more.
+    top_k: how many guesses to give for each blank.
     """
     checkpoint = _loaded(checkpoint)
     model, tokenizer = checkpoint.model, checkpoint.tokenizer
@@ -59,7 +62,11 @@ def fill_mask(
 
 @checked
 def next_tokens(checkpoint: PathLike | Checkpoint, text: str, top_k: int = 5) -> list[Prediction]:
-    """The likeliest tokens to follow the text."""
+    """The likeliest tokens to follow the text.
+
+    text: the start of a text.
+    top_k: how many guesses to give.
+    """
     checkpoint = _loaded(checkpoint)
     require_at_least("top_k", top_k, 1)
     warn_if_unreadable(checkpoint.tokenizer, [text])
@@ -82,7 +89,15 @@ def generate(
     top_k: int = 40,
     seed: int | None = None,
 ) -> str:
-    """The text and a continuation of it. `top_k=0` samples from the whole vocabulary."""
+    """The text and a continuation of it.
+
+    text: the prompt.
+    max_tokens: the most tokens to add. It stops sooner if the model ends the text.
+    greedy: always take the likeliest token.
+    temperature: divides the logits. Lower is more predictable, and 0 is greedy.
+    top_k: sample from this many of the likeliest tokens, or with 0 from the whole vocabulary.
+    seed: makes the sample repeatable. With none, each call differs.
+    """
     for name, value in (("max_tokens", max_tokens), ("temperature", temperature), ("top_k", top_k)):
         require_at_least(name, value, 0)
     checkpoint = _loaded(checkpoint)

@@ -46,6 +46,14 @@ class MissingHead(nn.Module):
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A pre-trained model with its tokenizer. Get one from `load`.
+
+    model: the GPT, BERT or RoBERTa.
+    tokenizer: the one that it was trained with.
+    origin: the name and the commit that it was loaded from.
+    pooling: how a sentence encoder makes one vector from its tokens' vectors.
+    """
+
     model: LanguageModel
     tokenizer: Tokenizer
     origin: Origin | None = field(default=None, kw_only=True, compare=False)
@@ -57,7 +65,12 @@ class Checkpoint:
         return not isinstance(self.model.transform, MissingHead)
 
     def save(self, folder: PathLike, *, overwrite: bool = False, half: bool = False) -> None:
-        """Write a folder that transformers opens. `half` stores the weights in 16 bits."""
+        """Write a folder that transformers opens.
+
+        folder: a new or empty folder.
+        overwrite: write even if the folder has files in it.
+        half: store the weights in 16 bits.
+        """
         folder = Path(folder).expanduser()
         if not overwrite:
             require_empty(folder)
@@ -77,6 +90,7 @@ def load(
 ) -> Checkpoint:
     """Open a folder, a bundled model or a Hugging Face id, ready to predict (dropout is off).
 
+    name: the folder, the bundled model's name, or the id, with "@revision" if you want one.
     allow_pickle: if the model has only pytorch_model.bin, open that, for its tensors alone.
     """
     return _checkpoint(load_model(name, device, allow_pickle=allow_pickle), name)
@@ -85,7 +99,10 @@ def load(
 def load_model(
     name: PathLike, device: str | torch.device = "cpu", *, allow_pickle: bool = False
 ) -> LanguageModel:
-    """The model alone, for a folder that has no tokenizer."""
+    """The model alone, for a folder that has no tokenizer.
+
+    name, allow_pickle: as for `load`.
+    """
     with allowing_pickles(allow_pickle):
         return _read_model(name, needs_head=True).to(as_device(device))
 

@@ -18,7 +18,10 @@ _BPE_FILES = [("vocab.json", "merges.txt"), ("encoder_bpe_40000.json", "vocab_40
 
 
 def load_tokenizer(name: PathLike) -> Tokenizer:
-    """The tokenizer of a folder, a bundled model or a Hugging Face id. No weights are fetched."""
+    """The tokenizer of a folder, a bundled model or a Hugging Face id. No weights are fetched.
+
+    name: as for `load`.
+    """
     folder = model_folder(name, weights=False)
     settings = TokenizerSettings(folder)
     try:

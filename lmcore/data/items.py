@@ -20,6 +20,11 @@ WORD_RULES = ("plain", "characters", "learnt")
 
 @dataclass(frozen=True)
 class Answer:
+    """One right answer to a question about a passage.
+
+    text: the answer, exactly as the passage has it.
+    """
+
     start: int  # In characters of the passage.
     text: str
 
@@ -35,6 +40,11 @@ class Item:
     choice       the context           the question    an index into `choices`
     span         the passage           the question    a tuple of `Answer`s, empty if there is none
     tags         a sentence                            a tuple with a tag for each word
+
+    text: the text, the context of a choice, or the passage of a question.
+    pair: a second text, or the question.
+    label: the right answer, in the form that the table gives for the task's kind.
+    choices: the answers to choose from.
     """
 
     text: str
@@ -48,6 +58,16 @@ class Item:
 
 @dataclass(frozen=True, kw_only=True)
 class Task:
+    """What is to be predicted from each example.
+
+    kind: "classes", "multi-label", "score", "choice", "span" or "tags".
+    paired: whether each example has two texts. None leaves it to the data.
+    word_rule: how a tagger splits text into words: "plain", "characters" or "learnt".
+        Fine-tuning sets it from the examples.
+    trained_on: the fingerprint of the examples that a model was given.
+    dev_share: the share of those examples that was set aside.
+    """
+
     kind: str  # One of `KINDS`.
     labels: tuple[str, ...] = ()  # The classes or tags, in the order of the model's outputs.
     paired: bool | None = False  # None leaves it to the data.
@@ -78,7 +98,14 @@ class Task:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Get one from `read_dataset` or `load_benchmark`, or make one from your own `Item`s."""
+    """Get one from `read_dataset` or `load_benchmark`, or make one from your own `Item`s.
+
+    task: what is to be predicted.
+    items: the examples.
+    source: what messages call these examples, such as their file's name.
+    encoding: the encoding that their file was read in.
+    skipped: the lines of the file that were left out, each with the reason.
+    """
 
     task: Task
     items: Sequence[Item] = field(repr=False)
@@ -94,6 +121,7 @@ class Dataset:
         return (" ".join((item.text, item.pair, *item.choices)) for item in self.items)
 
     def label_counts(self) -> dict[str, int]:
+        """How many examples have each label. It is empty for scores."""
         form = KINDS[self.task.kind]
         if form.numeric:
             return {}
@@ -113,7 +141,10 @@ class Dataset:
 
     @checked
     def sample(self, count: int) -> Self:
-        """A random part, the same each time. Files are often sorted, so never the first rows."""
+        """A random part, the same each time. Files are often sorted, so never the first rows.
+
+        count: how many examples to take.
+        """
         require_at_least("The number of examples", count, 1)
         chosen = np.sort(np.random.default_rng(0).permutation(len(self))[:count])
         return replace(self, items=[self.items[n] for n in chosen])
@@ -123,6 +154,8 @@ class Dataset:
         """Training and dev sets with the same mix of labels. No seed changes the split.
 
         A group stays on one side, and so do the copies of a repeated example.
+
+        share: the share of the examples that go in the dev set.
         """
         if not 0 < share < 1:
             raise InputError(f"The dev share must be between 0 and 1, but it is {share}.")

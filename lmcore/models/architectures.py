@@ -64,13 +64,21 @@ class LanguageModel(nn.Module):
 
     @property
     def output_weight(self) -> Float[Tensor, "vocabulary width"]:
+        """The token table, which is also the output layer's matrix."""
         return self.transformer.get_parameter("embeddings.token.weight")  # Tied: used at both ends.
 
     def token_logits(self, hidden: Float[Tensor, "... width"]) -> Float[Tensor, "... vocabulary"]:
+        """A score for every token of the vocabulary.
+
+        hidden: vectors from the last block.
+        """
         return F.linear(self.transform(hidden), self.output_weight, self.output_bias)
 
     def next_sentence_logits(self, first: Float[Tensor, "batch width"]) -> Tensor | None:
-        """Class 0 is "B follows A" and class 1 is "B is random"."""
+        """Class 0 is "B follows A" and class 1 is "B is random".
+
+        first: the last block's vector for the first token of each sequence.
+        """
         if self.pooler is None or self.next_sentence is None:
             return None
         logits: Tensor = self.next_sentence(self.pooler(first))
@@ -85,7 +93,13 @@ class LanguageModel(nn.Module):
         inspect: bool = False,
         **options: Any,
     ) -> Output:
-        """Score every position. `options` are `Transformer.forward`'s `allowed` and `silenced`."""
+        """Score every position. Nothing is computed on padding, so hidden states are zero there.
+
+        segments: 0 for the first text of a pair and 1 for the second.
+        inspect: also return `hidden_states`, `scores` and `attentions` for every layer.
+        options: `allowed=` replaces the model's attention mask, and `silenced=[(layer, head)]`
+            switches heads off.
+        """
         trace = Trace()
         hidden = self.transformer(
             ids, attention_mask, segments, trace=trace if inspect else None, **options
@@ -153,7 +167,10 @@ def initialise(model: nn.Module, config: ModelConfig) -> None:
 
 
 def build_model(config: ModelConfig | str) -> LanguageModel:
-    """A freshly initialised model of the config's family. A preset's name stands for its config."""
+    """A freshly initialised model of the config's family.
+
+    config: a `ModelConfig`, or a preset's name.
+    """
     if isinstance(config, str) and config in PRESETS:
         config = PRESETS[config]
     if not isinstance(config, ModelConfig):

@@ -12,7 +12,25 @@ from lmcore.models.families import Family as Family
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
-    """The shape and options of one model. Derive another with `dataclasses.replace`."""
+    """The shape and options of one model. Derive another with `dataclasses.replace`.
+
+    family: which of the three models it is.
+    vocab_size: how many tokens the vocabulary has.
+    layers: how many blocks there are.
+    width: the size of each token's vector.
+    heads: how many attention heads a block has. The width must be a multiple of it.
+    feed_forward_ratio: the feed-forward network's inner size, as a multiple of the width.
+    max_length: the most tokens in a sequence.
+    causal: whether each token sees only itself and the tokens before it.
+    pad_id: the id of the padding token, if there is one.
+    embedding_norm: whether a LayerNorm follows the sum of the embeddings.
+    next_sentence_head: whether it has BERT's pooler and next-sentence classifier.
+    gelu: the exact GELU, or its approximation with tanh.
+    norm_eps: what LayerNorm adds to the variance.
+    pre_norm: put LayerNorm before each sub-layer, as GPT-2 does. The papers put it after the sum.
+    dropout: the rate on the embeddings and on each sub-layer's output.
+    attention_dropout: the rate on the attention weights.
+    """
 
     family: Family
     vocab_size: int
@@ -61,10 +79,12 @@ class ModelConfig:
 
     @property
     def feed_forward_width(self) -> int:
+        """The feed-forward network's inner size."""
         return round(self.feed_forward_ratio * self.width)
 
     @property
     def position_rows(self) -> int:
+        """How many rows the position table has."""
         return self.first_position + self.max_length
 
 
@@ -87,9 +107,11 @@ PRESETS: dict[str, ModelConfig] = {"gpt1": GPT1} | {
 
 
 def preset(name: str, **changes: Any) -> ModelConfig:
-    """A named config such as "gpt1", "bert-base" or "roberta-tiny", with any fields changed.
+    """A named config, with any fields changed.
 
-    `dropout` also sets `attention_dropout`, unless that is given too.
+    name: "gpt1", or a family and a size, as in "bert-base" or "roberta-tiny".
+    changes: any fields of `ModelConfig`. `dropout` also sets `attention_dropout`, unless that is
+        given too.
     """
     require_choice("preset", name, list(PRESETS))
     if "dropout" in changes:

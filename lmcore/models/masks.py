@@ -13,12 +13,18 @@ def causal_mask(length: int, device: torch.device | None = None) -> Bool[Tensor,
 
 
 def padding_mask(is_real: Bool[Tensor, "batch key"]) -> Bool[Tensor, "batch 1 key"]:
-    """Every token sees every real token, and none sees padding."""
+    """Every token sees every real token, and none sees padding.
+
+    is_real: True at real tokens and False at padding.
+    """
     return is_real[:, None, :]
 
 
 def document_mask(documents: Int[Tensor, "batch length"]) -> Bool[Tensor, "batch query key"]:
-    """Each token sees its own document only. RoBERTa packs documents without this mask."""
+    """Each token sees its own document only. RoBERTa packs documents without this mask.
+
+    documents: the number of the document that each token is from.
+    """
     return documents[:, :, None] == documents[:, None, :]
 
 

@@ -22,7 +22,12 @@ PASSAGES_PER_WINDOW = 256
 
 @dataclass(frozen=True, kw_only=True)
 class Objective:
-    """What the model is shown and asked. "contiguous" is next-token prediction, with no masking."""
+    """What the model is shown and asked. "contiguous" is next-token prediction, with no masking.
+
+    format: "segment-pair" (BERT's), "sentence-pair", "full-sentences" (RoBERTa's),
+        "doc-sentences" or "contiguous" (GPT's).
+    masking: how the targets are chosen and hidden.
+    """
 
     format: str
     masking: Masking = field(default_factory=Masking)
@@ -39,6 +44,13 @@ class Objective:
 
 @dataclass(frozen=True)
 class Batch:
+    """Sequences for one step of pre-training. Each tensor has a row for each sequence.
+
+    ids: the tokens that the model reads, after any masking.
+    attention_mask: True at real tokens and False at padding.
+    segments: 0 for the first text of a pair and 1 for the second.
+    """
+
     ids: Tensor
     attention_mask: Tensor
     segments: Tensor
@@ -50,24 +62,34 @@ class Batch:
 
     @property
     def tokens(self) -> int:
+        """How many real tokens it holds."""
         return int(self.attention_mask.sum())
 
     def target_counts(self) -> dict[str, int]:
+        """How many terms the token loss has, and the next-sentence loss if there are pairs."""
         counts = {"token": int((self.labels != IGNORE).sum())}
         return counts if self.is_random is None else counts | {"next_sentence": len(self)}
 
     def select(self, rows: slice | Tensor) -> Self:
-        """Some of the rows, padded only as far as the longest of them."""
+        """Some of the rows, padded only as far as the longest of them.
+
+        rows: a slice, or a tensor of row numbers.
+        """
         length = int(self.attention_mask[rows].sum(dim=1).max())
         return self._map(lambda part: part[rows, :length] if part.ndim == 2 else part[rows])
 
     def with_fewer_targets(self, share: float, rng: np.random.Generator) -> Self:
-        """Keep about this share of a masked batch's targets, and give the others' tokens back."""
+        """Keep about this share of a masked batch's targets, and give the others' tokens back.
+
+        share: the chance that each target is kept.
+        rng: the source of the random draws.
+        """
         is_freed = (self.labels != IGNORE) & torch.from_numpy(rng.random(self.ids.shape) >= share)
         ids = torch.where(is_freed, self.labels, self.ids)
         return replace(self, ids=ids, labels=self.labels.masked_fill(is_freed, IGNORE))
 
     def to(self, device: torch.device) -> Self:
+        """The same batch on another device."""
         return self._map(lambda part: part.to(device))
 
     def _map(self, change: Any) -> Self:
@@ -103,7 +125,11 @@ class Cursor:
 
 
 class BatchStream:
-    """Batches matched by token count: formats with short sequences get more rows."""
+    """Batches matched by token count: formats with short sequences get more rows.
+
+    objective: the input format and the masking.
+    seed: decides the order of the sequences, and their masks.
+    """
 
     def __init__(self, corpus: TokenizedCorpus, objective: Objective, seed: int = 0) -> None:
         self.corpus, self.objective, self.seed = corpus, objective, seed
@@ -112,7 +138,11 @@ class BatchStream:
         self._window: tuple[tuple[int, int, int], Batch, np.ndarray] | None = None
 
     def take(self, tokens: int, length: int) -> Batch:
-        """The next sequences that together reach `tokens` real tokens."""
+        """The next sequences that together reach `tokens` real tokens.
+
+        tokens: how many real tokens the batch should hold, at least.
+        length: the most tokens in one sequence.
+        """
         if length != self.cursor.length:  # Sequences of a new length are a new pass over the text.
             self.cursor = Cursor(length, self.cursor.epoch + 1, tokens=self.cursor.tokens)
         cursor, parts = self.cursor, []

@@ -27,7 +27,10 @@ class Rows:
 
 
 def lay_out(corpus: TokenizedCorpus, examples: Sequence[Example]) -> Rows:
-    """[CLS] A [SEP] B [SEP] for BERT; <s> A </s></s> B </s> for RoBERTa; bare text for GPT."""
+    """[CLS] A [SEP] B [SEP] for BERT; <s> A </s></s> B </s> for RoBERTa; bare text for GPT.
+
+    examples: some of what `build_examples` gave for this corpus.
+    """
     if not examples:
         raise InputError("There are no examples to lay out. Build some from a longer text.")
     tokenizer = corpus.tokenizer

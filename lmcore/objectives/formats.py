@@ -27,7 +27,12 @@ def build_examples(
     seed: int | np.random.Generator = 0,
     passage: Passage | None = None,
 ) -> Iterator[Example]:
-    """One pass, in reading order, over the corpus or over a passage of it."""
+    """One pass, in reading order, over the corpus or over a passage of it.
+
+    format: one of the input formats that `Objective` lists.
+    length: the most tokens in a sequence, counting the special ones.
+    passage: pairs of a document's number and a range of its sentences. With none, all the text.
+    """
     require_choice("input format", format, FORMATS)
     require_at_least("The sequence length", length, MIN_LENGTH)
     if format in MASKED_FORMATS and corpus.tokenizer.separator_id is None:

@@ -34,7 +34,11 @@ def next_token_loss(
 
 
 def pretraining_loss(model: LanguageModel, batch: Batch) -> Float[Tensor, ""]:
-    """The mean token loss, plus the mean next-sentence loss if the batch holds pairs."""
+    """The mean token loss, plus the mean next-sentence loss if the batch holds pairs.
+
+    model: a GPT, BERT or RoBERTa.
+    batch: one from a `BatchStream`.
+    """
     counts = batch.target_counts()
     sums = summed_losses(model, batch)
     return torch.stack([total / max(counts[name], 1) for name, total in sums.items()]).sum()

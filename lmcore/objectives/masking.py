@@ -16,6 +16,8 @@ COUNT_RULES = ("bert", "fairseq", "huggingface")
 
 
 class Action(IntEnum):
+    """What masking did to a token."""
+
     NONE = 0  # Not a target.
     MASK = 1
     RANDOM = 2
@@ -24,7 +26,14 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Masking:
-    """`rate` of the tokens become targets; `mask`, `random` and `keep` share those out."""
+    """`rate` of the tokens become targets; `mask`, `random` and `keep` share those out.
+
+    rate: the share of the tokens that become targets, from 0 to 1.
+    mask: the share of the targets that become [MASK].
+    random: the share that become a random token.
+    keep: the share that stay as they are. The three shares add up to 1.
+    whole_word: choose all the pieces of a word together.
+    """
 
     rate: float = 0.15
     mask: float = 0.8

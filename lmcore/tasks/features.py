@@ -29,14 +29,16 @@ def extract_features(
     *,
     as_frame: bool = False,
 ) -> list[Tensor] | Any:
-    """The chosen layers' outputs, side by side. Layer 0 is the embeddings and -1 is the last.
+    """The chosen layers' outputs, side by side.
+
+    BERT's best frozen features for tagging are `layers=(-4, -3, -2, -1), pool="words"`.
 
     texts: a list, a Series or an array; or a DataFrame, whose column of text is found.
+    layers: the layers to read. Layer 0 is the embeddings and -1 is the last.
     pool: one vector for a text ("mean"), for each word's first piece, or for each token.
         "sentence" is the vector that a sentence-transformers folder describes. "auto" is that
         for such an encoder, if it has no head, and "mean" for any other model.
     as_frame: return a pandas DataFrame with a row for each vector, under its text's index.
-    BERT's best frozen features for tagging are `layers=(-4, -3, -2, -1), pool="words"`.
     """
     require_choice("pool", pool, ("auto", "sentence", "mean", "words", "tokens"))
     checkpoint = model_of(checkpoint)

@@ -35,7 +35,14 @@ MAX_LABELS = 2**20
 
 @dataclass(frozen=True)
 class FineTuned:
-    """Get one from `finetune` or `load_finetuned`."""
+    """A model with a head for one task. Get one from `finetune` or `load_finetuned`.
+
+    model: the network with its head.
+    tokenizer: its tokenizer, with any tokens that fine-tuning added.
+    task: what it predicts.
+    max_length: the most tokens that it reads in one sequence.
+    origin: the name and the commit that it was loaded from.
+    """
 
     model: TaskModel
     tokenizer: Tokenizer
@@ -44,10 +51,15 @@ class FineTuned:
     origin: Origin | None = field(default=None, kw_only=True, compare=False)
 
     def transformation(self) -> Transformation:
+        """What turns an `Item` into the sequences that this model reads."""
         return Transformation(self.task, self.model.config, self.tokenizer, self.max_length)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Write a folder that transformers opens, wherever it has such a model."""
+        """Write a folder that transformers opens, wherever it has such a model.
+
+        folder: a new or empty folder.
+        overwrite: write even if the folder has files in it.
+        """
         folder, config = Path(folder).expanduser(), self.model.config
         if not overwrite:
             require_empty(folder)
@@ -87,6 +99,7 @@ def load_finetuned(
 ) -> FineTuned:
     """Open a fine-tuned folder or Hugging Face id, ours or another program's.
 
+    name: the folder, or the id, with "@revision" if you want one.
     allow_pickle: if the model has only pytorch_model.bin, open that, for its tensors alone.
     """
     folder = model_folder(name, weights=False)

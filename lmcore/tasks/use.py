@@ -50,6 +50,7 @@ def evaluate(
     data: a labelled file, DataFrame, list of rows or `Dataset`; with `task`, that benchmark's
         file or folder.
     limit: score a random sample of this many examples.
+    task: a benchmark's name. With none, the one that the model was fine-tuned on, if any.
     """
     hardware, model = choose_hardware(device, precision), model_of(model)
     if not isinstance(model, FineTuned | Checkpoint):
@@ -105,9 +106,12 @@ def predict(
 ) -> list[Guess] | Any:
     """A guess for each row of a file or a DataFrame, or each text, pair or `Item` of a list.
 
+    A row with no text keeps its place, with a value of None.
+
+    model: a fine-tuned model, its folder or its id, or what `finetune` returned.
+    data: a table, a .txt file with a text on each line, a DataFrame, a list or a `Dataset`.
     out: also write them beside their texts, in a new .csv, .tsv, .xlsx or .jsonl file.
     as_frame: return a pandas DataFrame. If `data` is one, it is a copy with the results added.
-    A row with no text keeps its place, with a value of None.
     """
     hardware, model = choose_hardware(device, precision), model_of(model)
     if out is not None:

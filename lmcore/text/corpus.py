@@ -41,6 +41,9 @@ class Corpus:
 
     A document is a text file, a WikiText article, a row of JSON Lines, or one of `texts`.
     With no argument, it is the default corpus: US State of the Union addresses from 1790 on.
+
+    paths: files or folders.
+    texts: strings, each of which is a document.
     """
 
     def __init__(
@@ -62,6 +65,7 @@ class Corpus:
         self.encodings = {file: encoding or detect_encoding(file) for file in self.files}
 
     def paragraphs(self) -> Iterator[Paragraph]:
+        """Each paragraph in turn, read only when it is asked for."""
         empty = True
         from_files = (_file_paragraphs(path, encoding) for path, encoding in self.encodings.items())
         from_texts = (_document(io.StringIO(text, newline=None)) for text in self.texts)
@@ -73,6 +77,7 @@ class Corpus:
             raise InputError(f"There is no text in {names}. Give a file that has some.")
 
     def documents(self) -> Iterator[Document]:
+        """Each document in turn, with its paragraphs."""
         paragraphs: list[str] = []
         for paragraph in self.paragraphs():
             if paragraph.opens == "document" and paragraphs:

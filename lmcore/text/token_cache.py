@@ -29,7 +29,12 @@ BATCH_CHARACTERS = 2**18
 def tokenize_corpus(
     corpus: Corpus, tokenizer: Tokenizer | str, vocab_size: int = 4096, *, progress: bool = False
 ) -> TokenizedCorpus:
-    """Tokenize with `tokenizer`, or a new one of that kind and `vocab_size`. Both are cached."""
+    """A corpus as ids, whose `split()` gives training and held-out documents.
+
+    corpus: the text.
+    tokenizer: one to use, or the kind to train. The new tokenizer and the ids are both cached.
+    vocab_size: the size of a new tokenizer's vocabulary.
+    """
     remedy = ""
     if isinstance(tokenizer, str):
         kind, remedy = tokenizer, "Allow a larger vocabulary."

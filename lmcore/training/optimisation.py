@@ -13,7 +13,18 @@ ADAM_VARIANTS = ("pytorch", "gpt1", "bert", "fairseq")
 
 @dataclass(frozen=True, kw_only=True)
 class Optimisation:
-    """Adam with decoupled weight decay, and how its rate moves over a run."""
+    """Adam with decoupled weight decay, and how its rate moves over a run.
+
+    learning_rate: the rate at the peak of the schedule.
+    warmup: the share of the run in which the rate rises, so that a short run keeps the shape.
+    schedule: "linear", a paper's ("gpt1-cosine", "gpt1-linear", "bert-linear"), "course" (rise,
+        hold and fall) or "triangle" (a short rise and a long fall).
+    betas: how slowly Adam's averages of the gradient and of its square change.
+    eps: what Adam adds to its denominator.
+    weight_decay: the share of each weight that a step removes, before the rate multiplies it.
+    clip_norm: a gradient with a larger norm is scaled down to this. None never clips.
+    adam: PyTorch's AdamW, or Adam as one of the papers' programs computed it.
+    """
 
     learning_rate: float
     warmup: float  # As a share of the run, so that a shorter run keeps the schedule's shape.
@@ -38,7 +49,11 @@ class Optimisation:
             raise InputError(f"warmup is a share of the run, from 0 to below 1, not {self.warmup}.")
 
     def rate(self, step: int, steps: int) -> float:
-        """The learning rate after `step` of `steps` steps are complete."""
+        """The learning rate after `step` of `steps` steps are complete.
+
+        step: how many steps are complete.
+        steps: how many the run has.
+        """
         if steps == 1:  # The papers' schedules start from 0, and this run would learn nothing.
             return self.learning_rate
         x, w = step / steps, self.warmup

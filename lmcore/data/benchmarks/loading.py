@@ -37,7 +37,12 @@ _HEADERLESS = {"cola": ["source", "label", "mark", "text"], "scitail": ["text", 
 
 
 def load_benchmark(name: str, split: str = "dev", data: PathLike | None = None) -> Dataset:
-    """From `data` (a file or a folder), else from `$LMCORE_DATA`, the cache or the hub."""
+    """One part of a benchmark's examples.
+
+    name: the benchmark, such as "sst2".
+    split: "train" or "dev".
+    data: its file or folder. With none, it comes from `$LMCORE_DATA`, the cache or the hub.
+    """
     require_choice("split", split, ("train", "dev"))
     found = find_split(name, split, data)
     if found is None:

@@ -41,7 +41,13 @@ SAMPLE_ROWS = 2_000
 
 @dataclass(frozen=True, kw_only=True)
 class Columns:
-    """What the user says about a table. Each column is a name, or a number from 1."""
+    """What the user says about a table. Each column is a name, or a number from 1.
+
+    text: the column of the text.
+    pair: the column of a second text.
+    label: the column of the label, or a list of columns with one for each label.
+    header: whether the first row holds the columns' names. With None, it is inferred.
+    """
 
     text: str | None = None
     pair: str | None = None

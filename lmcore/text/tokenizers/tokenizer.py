@@ -57,7 +57,14 @@ class Encoding:
 
 
 class Tokenizer:
-    """Get one from `load_tokenizer` or `train_tokenizer`. An id that it lacks is None."""
+    """Turns text into ids, and back. Get one from `load_tokenizer` or `train_tokenizer`.
+
+    It has a `kind`, a `vocab_size`, `special_ids`, and `pad_id`, `unknown_id`, `start_id`,
+    `separator_id`, `mask_id` and `end_of_text_id`. An id that it lacks is None.
+
+    backend: a tokenizer of the `tokenizers` library.
+    conventions: what a model's folder says about its use, such as the tokens that end a text.
+    """
 
     def __init__(
         self, backend: tokenizers.Tokenizer, conventions: Conventions | None = None
@@ -92,6 +99,8 @@ class Tokenizer:
         special_tokens: add the start and separator tokens.
         literal: read "[MASK]" and the like in the text as ordinary characters.
         words: the text's words, for Chinese. Without them, each character is one.
+        text: one string.
+        pair: a second text, to follow the first.
         """
         for name, part in (("text", text), ("pair", "" if pair is None else pair)):
             if not isinstance(part, str):
@@ -118,7 +127,10 @@ class Tokenizer:
         return [self.backend.id_to_token(id) or f"<{id}>" for id in _unsigned(ids)]
 
     def label(self, id: int) -> str:
-        """A token as a person would read it. Part of a character shows as bytes: "<e5 8c>"."""
+        """A token as a person would read it. Part of a character shows as bytes: "<e5 8c>".
+
+        id: the token's id.
+        """
         token = self.tokens([id])[0]
         if self.kind != "byte-bpe" or id in self.special_ids:
             return token.removesuffix(END_OF_WORD).replace("\n", "\\n")
@@ -129,7 +141,10 @@ class Tokenizer:
             return f"<{raw.hex(' ')}>"
 
     def decode(self, ids: Iterable[int], *, special_tokens: bool = False) -> str:
-        """Byte-level BPE gives the text back exactly. The other two lose case and spacing."""
+        """Byte-level BPE gives the text back exactly. The other two lose case and spacing.
+
+        special_tokens: keep [CLS], [SEP] and the like in the text.
+        """
         ids = _unsigned(id for id in ids if id != _IGNORE)
         text: str = self.backend.decode(ids, skip_special_tokens=not special_tokens)
         if self.kind == "byte-bpe":
@@ -145,6 +160,7 @@ class Tokenizer:
 
     @cached_property
     def ordinary_ids(self) -> np.ndarray:
+        """The ids of all the tokens that are not special."""
         return np.setdiff1d(np.arange(self.vocab_size), self.special_ids)
 
     @property

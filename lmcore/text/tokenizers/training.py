@@ -32,6 +32,10 @@ def train_tokenizer(
 
     All three merge the most frequent pair, again and again. BERT's own trainer, which ranked
     pairs by likelihood, was never released. A short text may give fewer tokens than were asked.
+
+    kind: "bpe", "wordpiece" or "byte-bpe", or the family that uses it.
+    text: a `Corpus`, a file or a folder, or a list of strings.
+    vocab_size: the most tokens in the vocabulary, counting the special ones.
     """
     require_choice("tokenizer", kind, [*SPECIAL_TOKENS, *KIND_OF_FAMILY])
     chosen = next(k for family, k in KIND_OF_FAMILY.items() if kind in (family, k))

@@ -77,14 +77,27 @@ def finetune(
 ) -> FineTuningRun:
     """Fine-tune on a benchmark (`task`, found in `data`) or on `train`. The same call resumes it.
 
-    train, dev: a file, a DataFrame, a list of rows or `Item`s, (texts, labels), or a `Dataset`.
-    dev: with none, `dev_share` of the training examples are set aside.
+    model: a pre-trained or fine-tuned model, its name or its folder.
+    out: the run's folder. With none, nothing is saved.
+    task: a benchmark's name, such as "sst2".
+    data: the benchmark's file or folder. With none, it is found or downloaded.
+    train: a file, a DataFrame, a list of rows or `Item`s, (texts, labels), or a `Dataset`.
+    dev: examples to test on, in any of those forms.
+    kind: "classes", "multi-label", "score" or "tags". With none, it is inferred from the labels.
     symmetric: whether a GPT reads each pair in both orders. It does for scores, unless told.
+    dev_share: with no `dev`, this share of the training examples is set aside.
     train_limit, dev_limit: use a random sample of this many examples.
     recipe: "paper", "course", or "auto" to choose by the model's size. The arguments from
         `epochs` to `auxiliary_weight` each replace one of its settings.
+    epochs: passes over the training examples, such as 3 or 0.5.
+    learning_rate: the rate at the peak of the schedule.
+    batch_size: examples in a step.
+    max_length: the most tokens in a sequence.
+    auxiliary_weight: how much of the next-token loss a GPT adds to the task's. GPT-1 adds 0.5.
     layers: transfer the embeddings and only the first so many blocks.
-    pretrained: False transfers nothing. frozen: True trains the head alone.
+    pretrained: False transfers nothing.
+    frozen: True trains the head alone.
+    seed: decides the new weights, the order of the examples and dropout.
     seeds: how many runs, counting up from `seed`; or the seeds themselves. The later ones go in
         `out`/seed-N.
     linear_baseline: False leaves out the linear model that the report compares this one with.

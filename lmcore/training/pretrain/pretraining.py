@@ -72,6 +72,14 @@ def pretrain(
     objective: the input format and masking, in place of the family's own.
     tokenizer: one to use, or the kind to train, in place of the family's own kind.
     watch: called at the start and about 100 times after, with the metrics so far and the model.
+    tokens: how many tokens to train on.
+    lengths: the sequence lengths, shortest first. Each is used for a part of the run.
+    batch_size: sequences of the last length in a step. Shorter ones come in greater numbers.
+    vocab_size: the size of the vocabulary that is trained.
+    dropout: the dropout rate. The papers use 0.1 and the course recipe 0.
+    learning_rate: the rate at the peak of the schedule.
+    head_start: whether to begin with attention heads that look at their neighbours.
+    seed: decides the new weights, the order of the text and all the masks.
     """
     require_at_least("The seed", seed, 0)
     family, tokenizer = model_of(family), getattr(model_of(tokenizer), "tokenizer", tokenizer)

@@ -14,7 +14,18 @@ from lmcore.training.optimisation import Optimisation
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """How a model is pre-trained."""
+    """How a model is pre-trained.
+
+    optimisation: the optimiser's settings and the learning rate's schedule.
+    tokens: how many tokens to train on.
+    lengths: the sequence lengths, shortest first. Each is used for a part of the run.
+    length_shares: the share of the run that each length gets. None gives each the same.
+    vocab_size: the size of the vocabulary, if a tokenizer is trained.
+    dropout: the dropout rate.
+    head_start: begin with attention heads that look at their neighbours.
+    word_vectors: with the head start, also begin the token table from counts of nearby words.
+    sampled_tokens: above 0, training's softmax is over a shortlist with this many sampled tokens.
+    """
 
     optimisation: Optimisation
     tokens: int
@@ -42,13 +53,19 @@ class Recipe:
 
     @property
     def tokens_per_step(self) -> int:
+        """How many tokens one step trains on."""
         return self.batch_size * self.lengths[-1]
 
     @property
     def steps(self) -> int:
+        """How many steps the run has."""
         return math.ceil(self.tokens / self.tokens_per_step)
 
     def length_at(self, step: int) -> int:
+        """The sequence length at one point of the run.
+
+        step: counted from 0.
+        """
         shares = self.length_shares or [1 / len(self.lengths)] * len(self.lengths)
         passed = sum(step >= round(end * self.steps) for end in accumulate(shares[:-1]))
         return self.lengths[-1] if step == self.steps - 1 else self.lengths[passed]
