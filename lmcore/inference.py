@@ -19,6 +19,13 @@ from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
 @dataclass(frozen=True)
 class Prediction:
+    """One guess at a token.
+
+    token: the token as a person would read it.
+    probability: what the model gives it.
+    id: its id.
+    """
+
     token: str
     probability: float
     id: int

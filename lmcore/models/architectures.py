@@ -20,7 +20,12 @@ from lmcore.models.variants import build_body
 
 @dataclass(kw_only=True)
 class Output(Trace):
-    """`hidden_states`, `scores` and `attentions` are filled when `inspect=True`."""
+    """`hidden_states`, `scores` and `attentions` are filled when `inspect=True`.
+
+    logits: a score for every token of the vocabulary, at each position.
+    hidden: the last block's vectors.
+    next_sentence_logits: the scores of "B follows A" and "B is random", if it has that head.
+    """
 
     logits: Float[Tensor, "batch length vocabulary"]
     hidden: Float[Tensor, "batch length width"]

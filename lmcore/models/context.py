@@ -10,7 +10,11 @@ from torch import Tensor
 
 @dataclass
 class Trace:
-    """The intermediate values of one forward pass, a tensor for each layer."""
+    """The intermediate values of one forward pass, a tensor for each layer.
+
+    scores: [batch, heads, query, key], before the mask and the softmax.
+    attentions: the same, after them.
+    """
 
     # [batch, length, width]: the embeddings, then each block's output.
     hidden_states: list[Tensor] = field(default_factory=list)

@@ -19,13 +19,20 @@ class Part:
 
 @dataclass(frozen=True)
 class ParameterCount:
+    """A model's weights, counted part by part.
+
+    parts: each has a `name`, a `group`, a `layer` and a `count`.
+    """
+
     parts: tuple[Part, ...]
 
     @property
     def total(self) -> int:
+        """The count for the whole model."""
         return sum(part.count for part in self.parts)
 
     def by_group(self) -> dict[str, int]:
+        """The count for each group of parts, such as the embeddings."""
         return {group: sum(p.count for p in self.parts if p.group == group) for group in GROUPS}
 
     def by_name(self) -> dict[str, int]:
@@ -36,6 +43,7 @@ class ParameterCount:
         return totals
 
     def by_layer(self) -> dict[int, int]:
+        """The count for each block."""
         totals: dict[int, int] = {}
         for part in self.parts:
             if part.layer is not None:

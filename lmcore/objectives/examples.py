@@ -11,13 +11,22 @@ from lmcore.text.tokenized import TokenizedCorpus
 
 @dataclass(frozen=True)
 class Example:
+    """The text of one training sequence, before any special tokens are added."""
+
     spans: tuple[range, ...]  # Token positions in the corpus: A and B, or a span per document.
     is_random: bool | None = None  # Whether B is from another document. None if it is no pair.
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Examples laid out side by side. The first four arrays are [examples, length]."""
+    """Examples laid out side by side. The first four arrays are [examples, length].
+
+    ids: the tokens, with the special ones and padding.
+    attention_mask: True at real tokens and False at padding.
+    segments: 0 for the first text of a pair and 1 for the second.
+    word_starts: False where a token continues a word.
+    is_random: for pairs, 1 for each whose second text is from another document.
+    """
 
     ids: np.ndarray
     attention_mask: np.ndarray

@@ -20,7 +20,14 @@ COLLAPSE_SHARE = 0.99
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluation:
-    """Metrics are fractions, and the task's main one comes first."""
+    """Metrics are fractions, and the task's main one comes first.
+
+    examples: how many were scored.
+    metrics: each metric's value, by name.
+    baseline_rule: the simplest rule that could answer, such as the commonest label.
+    labels: the classes, in the order of `confusion`.
+    warnings: reasons to doubt the scores.
+    """
 
     examples: int
     metrics: dict[str, float]

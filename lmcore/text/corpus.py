@@ -29,10 +29,16 @@ _TEXT_FIELDS = ("text", "content", "body", "document", "article")
 
 @dataclass(frozen=True)
 class Document:
+    """One document of a corpus.
+
+    paragraphs: its paragraphs, in order.
+    """
+
     paragraphs: list[str]
 
     @property
     def text(self) -> str:
+        """Its paragraphs, with an empty line between them."""
         return "\n\n".join(self.paragraphs)
 
 

@@ -30,6 +30,12 @@ _INVISIBLE = re.compile("[\x00\x1a\ufeff\u200b\xad]")
 
 @dataclass(frozen=True)
 class Paragraph:
+    """One paragraph of a corpus.
+
+    text: its words.
+    opens: whether it is the first of a document or of a chapter.
+    """
+
     text: str
     opens: Literal["document", "chapter"] | None = None
 

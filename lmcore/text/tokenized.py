@@ -16,7 +16,11 @@ BLOCKS = 40
 
 @dataclass(frozen=True, eq=False)
 class TokenizedCorpus:
-    """Get one from `tokenize_corpus`. The arrays are memory-mapped, and subsets share them."""
+    """Get one from `tokenize_corpus`. The arrays are memory-mapped, and subsets share them.
+
+    tokenizer: the one that made the ids.
+    ids: all the text's tokens, in order.
+    """
 
     tokenizer: Tokenizer
     ids: np.ndarray
@@ -28,9 +32,11 @@ class TokenizedCorpus:
 
     @property
     def tokens(self) -> int:
+        """How many tokens its documents have."""
         return int(self.counts.sum())
 
     def sentences(self, document: int) -> range:
+        """The numbers of one document's sentences."""
         return range(*self.documents[document].tolist())
 
     def span(self, first: int, stop: int) -> range:

@@ -35,7 +35,13 @@ class Input:
 
 @dataclass(frozen=True)
 class Guess:
-    """`value` is a name or several, a score, a choice's index, an answer's text or a tag a word."""
+    """What a model says of one example.
+
+    value: a name or several, a score, a choice's index, an answer's text or a tag for each word.
+    truncated: whether the example was too long to be read whole.
+    words: the words that the tags belong to.
+    entities: the entities that the tags mark, if they are that sort.
+    """
 
     value: Any
     confidence: float | None = None  # The probability that the model gives it.

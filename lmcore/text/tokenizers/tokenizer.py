@@ -44,7 +44,12 @@ class Conventions:
 
 @dataclass(frozen=True)
 class Encoding:
-    """A text as tokens. Each list has one entry for each token."""
+    """A text as tokens. Each list has one entry for each token.
+
+    ids: what the model reads.
+    tokens: the vocabulary's spelling of each id.
+    segments: 0 for the first text of a pair and 1 for the second.
+    """
 
     ids: list[int]
     tokens: list[str]

@@ -26,7 +26,19 @@ BLOWN_UP = 10  # A run that ends with so many times its first loss has diverged.
 
 @dataclass(frozen=True, kw_only=True)
 class FineTuningRun(Evaluation):
-    """The dev set's evaluation, with the model and the facts of its training."""
+    """The dev set's evaluation, with the model and the facts of its training.
+
+    model: the fine-tuned model.
+    history: the metrics that were recorded along the run.
+    seed: the seed of this model.
+    training_examples: how many examples it was trained on.
+    training_truncated: how many of those were too long to be read whole.
+    seconds: how long the training took.
+    hardware: what it ran on.
+    linear_baseline: the same metrics, for a linear model.
+    linear_examples: how many of the training examples the linear model learnt from.
+    linear_verdict: if the linear model won, by how much, and what to try.
+    """
 
     model: FineTuned = field(repr=False)
     history: list[Row] = field(repr=False)
@@ -42,10 +54,12 @@ class FineTuningRun(Evaluation):
     seeds: dict[int, dict[str, float]] = field(default_factory=dict)
 
     def compared(self) -> dict[str, dict[str, float]]:
+        """The metrics of the model, of the linear model, and of the simplest rule."""
         linear = {"linear model": self.linear_baseline} if self.linear_baseline else {}
         return {"model": self.metrics} | linear | super().compared()
 
     def summary(self) -> dict[str, Any]:
+        """Every field but the model and the history."""
         return {k: v for k, v in vars(self).items() if k not in ("model", "history")}
 
     def spread(self) -> dict[str, dict[str, float]]:

@@ -29,7 +29,19 @@ SAMPLED_SHARE = 0.93  # Of a run with a sampled softmax. The rest scores the who
 
 @dataclass(frozen=True, kw_only=True)
 class PretrainingRun:
-    """Losses are in nats for each target. The next-sentence scores are None without pairs."""
+    """Losses are in nats for each target. The next-sentence scores are None without pairs.
+
+    checkpoint: the trained model, with its tokenizer.
+    history: the metrics that were recorded along the run.
+    tokens: how many tokens it was trained on.
+    heldout_loss: its loss on text that it was not trained on.
+    unigram_loss: the loss, on that text, of a model that has only counted tokens.
+    next_sentence_accuracy: the share of held-out pairs that it judges rightly.
+    next_sentence_majority: the share that the commoner answer gets right.
+    tokens_per_second: the speed of the training.
+    seconds: how long it took.
+    hardware: what it ran on.
+    """
 
     checkpoint: Checkpoint = field(repr=False)
     history: list[Row] = field(repr=False)
@@ -45,6 +57,7 @@ class PretrainingRun:
     hardware: str
 
     def summary(self) -> dict[str, Any]:
+        """Every field but the checkpoint and the history."""
         return {k: v for k, v in vars(self).items() if k not in ("checkpoint", "history")}
 
 
