@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from platformdirs import user_cache_path, user_data_path
 
@@ -14,6 +14,8 @@ from lmcore.errors import InputError
 
 PathLike = str | os.PathLike[str]
 PARTIAL_SUFFIX = ".partial"
+PREVIOUS_SUFFIX = ".previous"
+DRIVE_FOLDERS = {"MyDrive", "My Drive", "Shareddrives", "Shared drives"}
 MAX_JSON_BYTES = 2**27
 # What Jupyter and file browsers leave in a folder. One that holds nothing else is empty.
 LITTER = (".ipynb_checkpoints", ".DS_Store", "desktop.ini", "Thumbs.db")
@@ -40,19 +42,51 @@ def writing_to(path: Path) -> Iterator[None]:
         ) from error
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Afterwards `path` holds the old content or the new, whatever happens meanwhile."""
+def is_on_drive(path: Path) -> bool:
+    """On Google Drive, a file that is deleted or replaced goes to a bin, and still takes room."""
+    return not DRIVE_FOLDERS.isdisjoint(path.resolve().parts)
+
+
+def discard(path: Path) -> None:
+    """Delete a file, if it is there, and get its room back."""
+    if is_on_drive(path) and path.is_file() and not path.is_symlink():
+        os.truncate(path, 0)
+    path.unlink(missing_ok=True)
+
+
+def previous(path: Path) -> Path:
+    return path.with_name(path.name + PREVIOUS_SUFFIX)
+
+
+@contextmanager
+def replacing(path: Path, *, keep_previous: bool = False) -> Iterator[BinaryIO]:
+    """Afterwards `path` holds the old content or the new, whatever happens meanwhile.
+
+    keep_previous: rename the old file to `previous(path)`. For an instant only that one exists.
+    """
     partial = path.with_name(path.name + PARTIAL_SUFFIX)
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        if sets_aside := keep_previous and path.is_file():
+            discard(previous(path))
         try:
             with partial.open("wb") as file:
-                file.write(content)
+                yield file
                 file.flush()
                 os.fsync(file.fileno())
+            if sets_aside:
+                path.replace(previous(path))
             partial.replace(path)
         finally:
-            partial.unlink(missing_ok=True)
+            discard(partial)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with suppress(OSError):
+        if is_on_drive(path) and path.read_bytes() == content:
+            return  # Each save of a run would put another copy of its tokenizer in the bin.
+    with replacing(path) as file:
+        file.write(content)
 
 
 def write_json(path: Path, value: Any) -> None:

@@ -77,12 +77,12 @@ def hub_names(config: ModelConfig, ours: str) -> list[str]:
 
 
 def to_hub_weights(config: ModelConfig, weights: dict[str, Tensor]) -> dict[str, Tensor]:
-    converted = {}
+    """Views of the weights, which take no memory of their own."""
+    converted: dict[str, Tensor] = {}
     for ours, weight in weights.items():
         names = hub_names(config, ours)
-        weight = _reorient(config, ours, weight.detach().cpu())
-        for name, piece in zip(names, weight.chunk(len(names)), strict=True):
-            converted[name] = piece.clone(memory_format=torch.contiguous_format)
+        weight = _reorient(config, ours, weight.detach())
+        converted.update(zip(names, weight.chunk(len(names)), strict=True))
     return converted
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import safetensors.torch
 import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from lmcore.checkpoints.pickles import require_consent
+from lmcore.checkpoints.tensor_writer import write_tensors
 from lmcore.errors import InputError
-from lmcore.storage import read_json, write_atomically
+from lmcore.storage import discard, is_on_drive, previous, read_json, replacing
 
 
 def read_weights(folder: Path) -> dict[str, Tensor]:
@@ -27,7 +27,7 @@ def read_weights(folder: Path) -> dict[str, Tensor]:
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """A safetensors file's tensors and its metadata."""
+    """A safetensors file's tensors, which are views of the file, and its metadata."""
     try:
         with safe_open(path, framework="pt") as file:
             names = file.keys()
@@ -39,9 +39,12 @@ def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
 def write_weights(folder: Path, weights: dict[str, Tensor], half: bool = False) -> None:
     if half:
         weights = {name: weight.half() for name, weight in weights.items()}
-    write_atomically(
-        folder / "model.safetensors", safetensors.torch.save(weights, {"format": "pt"})
-    )
+    path = folder / "model.safetensors"
+    on_drive = is_on_drive(path)
+    with replacing(path, keep_previous=on_drive) as file:
+        write_tensors(file, weights, {"format": "pt"})
+    if on_drive:
+        discard(previous(path))
 
 
 def _whole_or_shards(whole: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from lmcore.training.learner import Learner
 from lmcore.training.loop import Job, Outcome, Watcher, train
 from lmcore.training.optimisation import Optimisation
 from lmcore.training.runs.distributed import is_first_process, join_team
-from lmcore.training.runs.folder import RunFolder, require_usable
+from lmcore.training.runs.folder import RunFolder, discard_state, require_usable
 from lmcore.training.runs.watchers import standard_watchers
 from lmcore.training.step import SummedLosses
 
@@ -71,4 +71,5 @@ class Launcher:
                 run = conclude(outcome)
                 if own and not outcome.diverged:
                     own.write_record(run.summary())
+                    discard_state(own.path, keep_latest=True)
         return run

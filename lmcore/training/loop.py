@@ -13,10 +13,12 @@ from typing import Any, Protocol
 import torch
 
 from lmcore.errors import InputError
+from lmcore.storage import is_on_drive
 from lmcore.training.learner import Learner, TrainingBatch
 from lmcore.training.runs.folder import RunFolder, read_metrics
 
 CHECKPOINT_SECONDS = 20
+DRIVE_CHECKPOINT_SECONDS = 180  # Time for one state to be uploaded before the next is written.
 SAVING_SHARE = 0.05  # Where saving is costly it is spaced out, to take at most this of the time.
 LOGGED_ROWS = 100
 ROWS_PER_EVALUATION = 10
@@ -73,7 +75,8 @@ def train(
         watcher(history)
 
     log_every = math.ceil(job.steps / LOGGED_ROWS)
-    next_save = time.monotonic() + CHECKPOINT_SECONDS
+    pause = DRIVE_CHECKPOINT_SECONDS if folder and is_on_drive(folder.path) else CHECKPOINT_SECONDS
+    next_save = time.monotonic() + pause
     diverged = False
     with _deferred_interrupt() as interrupt, torch.random.fork_rng(devices=[]):
         while progress.step < job.steps:
@@ -108,7 +111,7 @@ def train(
                 raise KeyboardInterrupt
             if time.monotonic() >= next_save:
                 cost = _save(job, learner, folder, progress)
-                next_save = time.monotonic() + max(CHECKPOINT_SECONDS, cost / SAVING_SHARE)
+                next_save = time.monotonic() + max(pause, cost / SAVING_SHARE)
         if not diverged:
             _save(job, learner, folder, progress)
     return Outcome(progress, history, diverged)

@@ -31,8 +31,8 @@ from lmcore.training.launch import Launcher
 from lmcore.training.loop import Outcome
 from lmcore.training.runs.distributed import is_first_process, join_team
 from lmcore.training.runs.folder import (
-    STATE_FILE,
     RunFolder,
+    discard_state,
     read_metrics,
     stored_origin,
     stored_recipe,
@@ -198,8 +198,8 @@ def _run(
         settings = job.recipe.optimisation
         run = launcher.run(job, job.finetuned.model, summed_task_losses, settings, folder, conclude)
     if is_first_process():
-        if folder:  # Three times the model's size, and of no use once the run has finished.
-            (folder.path / STATE_FILE).unlink(missing_ok=True)
+        if folder:
+            discard_state(folder.path)
         for message in run.warnings:
             warn(f"Seed {run.seed}: {message}")
     return run

@@ -7,18 +7,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 from torch import Tensor
 
 from lmcore.checkpoints.hub import Origin
+from lmcore.checkpoints.tensor_writer import write_tensors
 from lmcore.checkpoints.weight_files import read_tensors
-from lmcore.errors import InputError
+from lmcore.errors import InputError, warn
 from lmcore.storage import (
     LITTER,
     PARTIAL_SUFFIX,
     PathLike,
+    discard,
+    is_on_drive,
     locked,
+    previous,
     read_json,
+    replacing,
     write_atomically,
     write_json,
     writing_to,
@@ -85,21 +89,34 @@ class RunFolder:
         )
 
     def save_state(self, tensors: dict[str, Tensor], progress: dict[str, Any]) -> None:
-        """One file, so that the weights, the optimiser and the data's position always agree."""
+        """One file, so that the weights, the optimiser and the data's position always agree.
+
+        Drive uploads a file some time after it is written, so there the state before it is kept.
+        """
         text = json.dumps({"format_version": FORMAT_VERSION, **progress})
-        write_atomically(self.path / STATE_FILE, safetensors.torch.save(tensors, {"lmcore": text}))
+        with replacing(self.path / STATE_FILE, keep_previous=is_on_drive(self.path)) as file:
+            write_tensors(file, tensors, {"lmcore": text})
 
     def load_state(self) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
-        if not (self.path / STATE_FILE).is_file():
+        """The tensors are views of the file, so copy what must outlast the next save."""
+        path = self.path / STATE_FILE
+        if previous(path).is_file() and not _is_whole(path):
+            warn(
+                f"The last save in {self.path} is incomplete. The run resumes from the one before."
+            )
+            with writing_to(path):
+                discard(path)
+                previous(path).replace(path)
+        if not path.is_file():
             return None
-        tensors, metadata = read_tensors(self.path / STATE_FILE)
+        tensors, metadata = read_tensors(path)
         try:
             progress = json.loads(metadata.get("lmcore", "{}"))
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{self.path / STATE_FILE} is damaged. Copy it again.") from error
-        _require_known_version(progress, self.path / STATE_FILE)
+            raise InputError(f"{path} is damaged. Copy it again.") from error
+        _require_known_version(progress, path)
         del progress["format_version"]
-        return {name: tensor.clone() for name, tensor in tensors.items()}, progress
+        return tensors, progress
 
     def append_metrics(self, row: dict[str, Any]) -> None:
         path = self.path / METRICS_FILE
@@ -111,6 +128,21 @@ class RunFolder:
     def replace_metrics(self, rows: list[dict[str, Any]]) -> None:
         lines = "".join(json.dumps(row) + "\n" for row in rows)
         write_atomically(self.path / METRICS_FILE, lines.encode())
+
+
+def discard_state(folder: Path, *, keep_latest: bool = False) -> None:
+    """A state is three times the model's size, and of little use once its run has finished."""
+    discard(previous(folder / STATE_FILE))
+    if not keep_latest:
+        discard(folder / STATE_FILE)
+
+
+def _is_whole(state: Path) -> bool:
+    try:
+        read_tensors(state)
+    except InputError:
+        return False
+    return True
 
 
 def read_run(folder: PathLike) -> dict[str, Any] | None:
