@@ -7,6 +7,8 @@ from hypothesis import settings
 
 import lmcore
 from lmcore.cli.main import main
+from lmcore.hardware import choose_hardware
+from tests.devices import pretend
 from tests.support import FAMILIES, speeches
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -17,9 +19,12 @@ os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
 
 
+if os.environ.get("LMCORE_DEVICE") == pretend.NAME:
+    pretend.install()
+
+
 def pytest_runtest_setup(item):
-    has_gpu = torch.cuda.is_available() or torch.backends.mps.is_available()
-    if item.get_closest_marker("gpu") and not has_gpu:
+    if item.get_closest_marker("gpu") and choose_hardware().device.type == "cpu":
         pytest.skip("no GPU")
 
 

@@ -39,6 +39,7 @@ def full_mask(
 ) -> Bool[Tensor, "#batch 1 #query key"] | None:
     """Combine the direction of attention with the padding. None means no restriction."""
     length = is_real.shape[1]
+    allowed = None if allowed is None else allowed.to(is_real.device)
     if allowed is None and config.causal and length > 1:
         allowed = causal_mask(already_read + length, is_real.device)[already_read:]
     if not is_real.all():

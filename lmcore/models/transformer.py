@@ -47,6 +47,8 @@ class Transformer(nn.Module):
     ) -> Float[Tensor, "batch length width"] | Float[Tensor, "chosen width"]:
         """The last block's output for each token, with zeros at padding.
 
+        The inputs may stay on the CPU wherever the model is, and a GPU is busiest if they do.
+
         attention_mask: true for real tokens. Left out, every id but the padding id is real.
         allowed: a mask to use in place of the model's own causal or bidirectional one.
         only: return just these tokens' vectors, which spares the last block most of its work.
@@ -59,9 +61,11 @@ class Transformer(nn.Module):
         is_real = real_tokens(self.config, ids, attention_mask)
         positions = position_ids(self.config, is_real, already_read)
         inputs = ids, positions, torch.zeros_like(ids) if segments is None else segments
-        mask = full_mask(self.config, is_real, allowed, already_read)
+        device = self.embeddings.token.weight.device
         if cache or (trace is None and not silenced):  # Nobody is looking inside.
-            packed = PackedPass(Packing(is_real), mask, cache, self.config.pre_norm)
+            packed = PackedPass.plan(self.config, Packing(is_real, device), allowed, cache)
             return packed.read(self, inputs, only)
-        hidden = self.read(*inputs, Context(is_real, mask, trace, silenced))
-        return hidden if only is None else hidden[only & is_real]
+        ids, positions, segments, is_real = (each.to(device) for each in (*inputs, is_real))
+        mask = full_mask(self.config, is_real, allowed, already_read)
+        hidden = self.read(ids, positions, segments, Context(is_real, mask, trace, silenced))
+        return hidden if only is None else hidden[only.to(device) & is_real]

@@ -14,6 +14,7 @@ from lmcore.models.context import Context
 from lmcore.models.masks import real_tokens
 from lmcore.models.speedups.cache import KeyValueCache
 from lmcore.models.speedups.dropout import Dropout
+from lmcore.models.speedups.uploads import pick, send
 from lmcore.models.transformer import Transformer
 
 
@@ -61,14 +62,15 @@ class Recurrent(nn.Module):
             raise InputError("An LSTM has no attention to inspect or change. Use a Transformer.")
         check_inputs(self.config, ids, attention_mask, segments, cache.length if cache else 0)
         is_real = real_tokens(self.config, ids, attention_mask)
-        embedded = self.dropout(self.embeddings["token"](ids))
+        device = self.projection.weight.device
+        embedded = self.dropout(self.embeddings["token"](send(ids, device)))
         states, last = self.lstm(embedded, cache.recurrent_state if cache else None)
         if cache is not None:
             cache.recurrent_state, cache.length = last, cache.length + ids.shape[1]
         hidden: Tensor = self.final_norm(self.projection(self.dropout(states)))
-        return (
-            torch.where(is_real[..., None], hidden, 0) if only is None else hidden[only & is_real]
-        )
+        if only is not None:
+            return pick(hidden, only.to(is_real.device) & is_real)
+        return torch.where(send(is_real, device)[..., None], hidden, 0)
 
 
 def build_body(config: ModelConfig) -> Transformer | Recurrent:

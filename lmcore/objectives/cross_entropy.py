@@ -103,7 +103,13 @@ class _ChunkedCrossEntropy(torch.autograd.Function):
 def _softmax_error(logits: Tensor, bias: Tensor | None, wanted: Tensor, out: Tensor) -> Tensor:
     """Fill `out` with softmax minus one-hot, and return each row's loss."""
     scores = logits if logits.dtype == out.dtype else out.copy_(logits)
-    torch.softmax(scores if bias is None else torch.add(scores, bias, out=out), 1, out=out)
+    scores = scores if bias is None else torch.add(scores, bias, out=out)
+    if out.device.type != "cpu":  # One more pass costs a GPU less than the question below.
+        log_probabilities = scores.log_softmax(dim=1)
+        log_right = log_probabilities.gather(1, wanted)
+        torch.exp(log_probabilities, out=out).scatter_(1, wanted, log_right.expm1())
+        return -log_right[:, 0]
+    torch.softmax(scores, 1, out=out)
     right = out.gather(1, wanted)
     out.scatter_(1, wanted, right - 1)
     if right.min() > 1e-30:

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from lmcore.errors import InputError
 from lmcore.models.architectures import LanguageModel
+from lmcore.models.speedups.uploads import pick, send
 from lmcore.objectives.batches import Batch
 from lmcore.objectives.cross_entropy import chunked_cross_entropy, token_loss
 from lmcore.objectives.masking import IGNORE
@@ -30,7 +31,7 @@ def next_token_loss(
     attention_mask: Bool[Tensor, "batch length"] | None = None,
 ) -> Float[Tensor, ""]:
     """GPT's loss: the mean of -log p(next token | the tokens so far)."""
-    return token_loss(logits, next_token_labels(ids, attention_mask))
+    return token_loss(logits, next_token_labels(ids, attention_mask).to(logits.device))
 
 
 def pretraining_loss(model: LanguageModel, batch: Batch) -> Float[Tensor, ""]:
@@ -49,12 +50,14 @@ def summed_losses(
 ) -> dict[str, Tensor]:
     """Sums and not means, so that the parts of a large batch can be added up exactly."""
     at_targets, next_sentence_logits = read_targets(model, batch)
-    output = model.output_weight, model.output_bias, batch.labels[batch.labels != IGNORE]
+    device = at_targets.device
+    wanted = send(batch.labels[batch.labels != IGNORE], device)
+    output = model.output_weight, model.output_bias, wanted
     table, bias, labels = shortlist.narrow(*output) if shortlist else output
     sums = {"token": chunked_cross_entropy(model.transform(at_targets), table, bias, labels)}
     if next_sentence_logits is not None and batch.is_random is not None:
         sums["next_sentence"] = F.cross_entropy(
-            next_sentence_logits.float(), batch.is_random, reduction="sum"
+            next_sentence_logits.float(), send(batch.is_random, device), reduction="sum"
         )
     return sums
 
@@ -74,4 +77,5 @@ def read_targets(model: LanguageModel, batch: Batch) -> tuple[Tensor, Tensor | N
     is_first[:, 0] = True
     wanted = is_target | is_first
     hidden = model.transformer(batch.ids, batch.attention_mask, segments, only=wanted)
-    return hidden[is_target[wanted]], model.next_sentence_logits(hidden[is_first[wanted]])
+    at_targets, firsts = pick(hidden, is_target[wanted]), pick(hidden, is_first[wanted])
+    return at_targets, model.next_sentence_logits(firsts)

@@ -12,6 +12,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from lmcore.models.speedups.uploads import send
 from lmcore.objectives.batches import Batch
 from lmcore.objectives.masking import IGNORE
 
@@ -26,8 +27,9 @@ class Shortlist:
         self, table: Tensor, bias: Tensor | None, labels: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The output layer and the labels, as they are for the listed tokens alone."""
-        bias = self.log_weights if bias is None else self.log_weights + bias[self.ids]
-        return table.index_select(0, self.ids), bias, torch.searchsorted(self.ids, labels)
+        ids, log_weights = send(self.ids, table.device), send(self.log_weights, table.device)
+        bias = log_weights if bias is None else log_weights + bias.index_select(0, ids)
+        return table.index_select(0, ids), bias, torch.searchsorted(ids, labels)
 
 
 def draw_shortlist(
@@ -62,8 +64,3 @@ class ListedBatch:
 
     def select(self, rows: slice) -> Self:
         return replace(self, batch=self.batch.select(rows))
-
-    def to(self, device: torch.device) -> Self:
-        listed = self.shortlist
-        moved = listed and Shortlist(listed.ids.to(device), listed.log_weights.to(device))
-        return replace(self, batch=self.batch.to(device), shortlist=moved)

@@ -16,7 +16,7 @@ class TaskBatch:
     inputs: list[Input]
     kind: str
     auxiliary_weight: float = 0  # GPT-1's λ.
-    device: torch.device | None = None
+    device: torch.device | None = None  # A model on any device reads them best from the CPU.
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -33,9 +33,6 @@ class TaskBatch:
 
     def select(self, rows: slice) -> Self:
         return replace(self, inputs=self.inputs[rows])
-
-    def to(self, device: torch.device) -> Self:
-        return replace(self, device=device)
 
     def grids(self) -> tuple[Tensor, Tensor, Tensor]:
         """The ids, the attention mask and the segments, with a row for each sequence."""

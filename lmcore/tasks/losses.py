@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from lmcore.models.speedups.uploads import pick, send
 from lmcore.models.task_model import TaskModel, summary_positions
 from lmcore.objectives.cross_entropy import chunked_cross_entropy
 from lmcore.objectives.losses import next_token_labels
@@ -21,9 +22,10 @@ def run_batch(model: TaskModel, batch: TaskBatch) -> tuple[Tensor, Tensor | None
         hidden = model.transformer(ids, is_real, segments)
         language = language_loss(model, hidden, ids, is_real)
         summaries = summary_positions(model.config, is_real)
-        outputs = model.read(hidden if model.per_token else hidden[summaries])
+        outputs = model.read(hidden if model.per_token else pick(hidden, summaries))
     else:
         outputs = model(ids, is_real, segments)
+    is_real = send(is_real, outputs.device)
     return kind_named(batch.kind).logits(outputs, is_real, len(batch)), language
 
 
@@ -33,12 +35,14 @@ def language_loss(model: TaskModel, hidden: Tensor, ids: Tensor, is_real: Tensor
     scored = labels != IGNORE
     shares = (1 / scored.sum(dim=1, keepdim=True)).expand_as(scored)[scored]
     table = model.transformer.get_parameter("embeddings.token.weight")
-    return chunked_cross_entropy(hidden[scored], table, None, labels[scored], shares)
+    wanted, shares = send(labels[scored], table.device), send(shares, table.device)
+    return chunked_cross_entropy(pick(hidden, scored), table, None, wanted, shares)
 
 
 def task_loss(model: TaskModel, batch: TaskBatch, logits: Tensor) -> Tensor:
     """L2, in the head's own units. The scale is 1 unless scores were rescaled."""
-    return kind_named(batch.kind).loss(logits, batch.targets()) / model.scale**2
+    targets = send(batch.targets(), logits.device)
+    return kind_named(batch.kind).loss(logits, targets) / model.scale**2
 
 
 def summed_task_losses(model: TaskModel, batch: TaskBatch) -> dict[str, Tensor]:

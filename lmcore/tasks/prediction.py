@@ -40,7 +40,7 @@ def input_logits(finetuned: FineTuned, inputs: list[Input], progress: bool) -> l
     bar = tqdm(desc="Predicting", total=sum(lengths), disable=not progress, delay=2, leave=False)
     with evaluating(model), bar:
         for numbers in similar_lengths(lengths, device):
-            batch = TaskBatch([inputs[n] for n in numbers], finetuned.task.kind, device=device)
+            batch = TaskBatch([inputs[n] for n in numbers], finetuned.task.kind)
             found |= dict(zip(numbers, run_batch(model, batch)[0].cpu().numpy(), strict=True))
             bar.update(sum(lengths[n] for n in numbers))
     return [found[n] for n in range(len(inputs))]

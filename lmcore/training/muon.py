@@ -44,17 +44,28 @@ class Muon(torch.optim.Optimizer):
 
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         weights = [(weight, group) for group in self.param_groups for weight in group["params"]]
-        list(self.map(lambda pair: self._move(*pair), weights))
+        together: dict[object, list[tuple[Tensor, dict[str, Any]]]] = {}
+        for number, (weight, group) in enumerate(weights):
+            # A GPU's time goes on starting operations, so it takes all matrices of a shape at once.
+            shape = len(weight) // group["stacked"], weight.shape[1]
+            if weight.grad is not None:
+                key = number if weight.device.type == "cpu" else shape
+                together.setdefault(key, []).append((weight, group))
+        list(self.map(self._move, list(together.values())))
 
     @torch.no_grad()
-    def _move(self, weight: Tensor, group: dict[str, Any]) -> None:
-        if weight.grad is None:
-            return
+    def _move(self, alike: list[tuple[Tensor, dict[str, Any]]]) -> None:
+        aheads = [self._ahead(w).view(group["stacked"], -1, w.shape[1]) for w, group in alike]
+        directions = orthogonalise(torch.cat(aheads)).split([len(ahead) for ahead in aheads])
+        for (weight, group), direction in zip(alike, directions, strict=True):
+            tallness = max(direction.shape[1] / direction.shape[2], 1)
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
+            weight.sub_(direction.flatten(0, 1), alpha=group["lr"] * tallness**0.5)
+
+    def _ahead(self, weight: Tensor) -> Tensor:
+        """Update the momentum, and look one step further along it."""
+        assert weight.grad is not None
         state = self.state[weight]
         if not state:
             state["momentum"] = torch.zeros_like(weight)
-        ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)
-        direction = orthogonalise(ahead.view(group["stacked"], -1, weight.shape[1]))
-        tallness = max(direction.shape[1] / direction.shape[2], 1)
-        weight.mul_(1 - group["lr"] * group["weight_decay"])
-        weight.sub_(direction.flatten(0, 1), alpha=group["lr"] * tallness**0.5)
+        return weight.grad.lerp(state["momentum"].lerp_(weight.grad, 1 - MOMENTUM), MOMENTUM)

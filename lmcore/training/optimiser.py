@@ -34,7 +34,7 @@ class PaperAdam(torch.optim.Optimizer):
             correction = 1.0 if self.settings.adam == "bert" else correction
             decay = group["weight_decay"] / (1.0 if self.settings.adam == "gpt1" else correction)
             # Told that the step is very late, PyTorch's fused kernel corrects nothing itself.
-            late = [torch.full((), 1e7, device=weight.device) for weight in weights]
+            late = list(torch.full((len(weights),), 1e7, device=weights[0].device).unbind())
             adamw(
                 weights,
                 [weight.grad for weight in weights],
@@ -42,7 +42,7 @@ class PaperAdam(torch.optim.Optimizer):
                 [state["mean_square"] for state in states],
                 [],
                 late,
-                fused=_can_fuse(weights[0]),
+                fused=True,
                 amsgrad=False,
                 beta1=beta1,
                 beta2=beta2,
@@ -59,10 +59,6 @@ class PaperAdam(torch.optim.Optimizer):
             state["mean"], state["mean_square"] = torch.zeros_like(weight), torch.zeros_like(weight)
         state["step"] += 1
         return state
-
-
-def _can_fuse(weight: Tensor) -> bool:
-    return weight.device.type in ("cpu", "cuda")
 
 
 def build_optimisers(
@@ -102,7 +98,6 @@ def build_optimiser(model: nn.Module, settings: Optimisation) -> torch.optim.Opt
     ]
     if settings.adam != "pytorch":
         return PaperAdam(groups, settings)
-    fused = _can_fuse(next(model.parameters()))
     return torch.optim.AdamW(
-        groups, settings.learning_rate, settings.betas, settings.eps, fused=fused
+        groups, settings.learning_rate, settings.betas, settings.eps, fused=True
     )

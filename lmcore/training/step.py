@@ -1,5 +1,6 @@
 """One training step in its plain form: find the gradient, then move the weights against it."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -29,12 +30,13 @@ def descend(
     """Move the weights, and return the norm that their gradient had before it was clipped."""
     weights = [weight for weight in model.parameters() if weight.grad is not None]
     norm = nn.utils.get_total_norm([weight.grad for weight in weights if weight.grad is not None])
-    if clip is not None and norm > clip:
+    size = float(norm)  # Read once, because each reading waits for a GPU to catch up.
+    if clip is not None and size > clip:
         nn.utils.clip_grads_with_norm_(weights, clip, norm)
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["lr"] = rate * group["rate_share"]
-        if norm.isfinite():  # One step on such a gradient would ruin every weight.
+        if math.isfinite(size):  # One step on such a gradient would ruin every weight.
             optimiser.step()
         optimiser.zero_grad()
-    return float(norm)
+    return size

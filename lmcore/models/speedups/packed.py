@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -17,7 +17,10 @@ from lmcore.models.attention import (
     split_heads,
 )
 from lmcore.models.block import Block
+from lmcore.models.config import ModelConfig
+from lmcore.models.masks import causal_mask, full_mask
 from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.models.speedups.uploads import send
 
 
 class Packing:
@@ -27,13 +30,16 @@ class Packing:
     flat list and spends nothing on padding.
     """
 
-    def __init__(self, is_real: Bool[Tensor, "batch length"]) -> None:
-        self.is_real = is_real
-        self.index = None if is_real.all() else is_real.flatten().nonzero().squeeze(1)
+    def __init__(self, is_real: Bool[Tensor, "batch length"], device: torch.device) -> None:
+        self.is_real, self.device = is_real, device
+        self.index = None if is_real.all() else self._places(is_real.flatten())
+
+    def _places(self, flags: Bool[Tensor, " tokens"]) -> Int[Tensor, " flagged"]:
+        return send(flags.nonzero().squeeze(1), self.device)
 
     def pack(self, grid: Tensor) -> Tensor:
         """[batch, length, ...] to [tokens, ...]."""
-        flat = grid.flatten(0, 1)
+        flat = send(grid, self.device).flatten(0, 1)
         return flat if self.index is None else flat.index_select(0, self.index)
 
     def unpack(self, flat: Float[Tensor, "tokens width"]) -> Float[Tensor, "batch length width"]:
@@ -45,7 +51,7 @@ class Packing:
 
     def rows(self, chosen: Bool[Tensor, "batch length"]) -> Int[Tensor, " chosen"]:
         """Where the chosen tokens are in the flat list."""
-        return self.pack(chosen).nonzero().squeeze(1)
+        return self._places(chosen.to(self.is_real.device)[self.is_real])
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,24 @@ class PackedPass:
     allowed: Bool[Tensor, "#batch 1 #query key"] | None
     cache: KeyValueCache | None
     pre_norm: bool
+    is_causal: bool = False  # In place of `allowed`.
+
+    @classmethod
+    def plan(
+        cls,
+        config: ModelConfig,
+        packing: Packing,
+        allowed: Tensor | None,
+        cache: KeyValueCache | None,
+    ) -> Self:
+        """A GPU's fastest kernels take no mask. Padding that comes last needs none in a GPT."""
+        is_real = packing.is_real
+        may_skip = packing.device.type != "cpu" and config.causal and allowed is None and not cache
+        if may_skip and not (is_real[:, 1:] & ~is_real[:, :-1]).any():
+            return cls(packing, None, None, config.pre_norm, is_causal=True)
+        mask = full_mask(config, is_real, allowed, cache.length if cache else 0)
+        mask = None if mask is None else send(mask, packing.device)
+        return cls(packing, mask, cache, config.pre_norm)
 
     def read(self, body: Any, inputs: Sequence[Tensor], only: Tensor | None) -> Tensor:
         """Equals `Transformer.read` of the `body` or, with `only`, those tokens' rows of that."""
@@ -94,9 +118,12 @@ class PackedPass:
             key, value = self.cache.extend(layer.layer, key, value)
         dropout = layer.dropout.p if layer.training else 0.0
         if _fused_is_faster(query, dropout):
-            mixed = F.scaled_dot_product_attention(query, key, value, self.allowed, dropout)
+            mixed = F.scaled_dot_product_attention(
+                query, key, value, self.allowed, dropout, self.is_causal
+            )
         else:
-            weights = attention_weights(attention_scores(query, key), self.allowed)
+            allowed = causal_mask(key.shape[2], key.device) if self.is_causal else self.allowed
+            weights = attention_weights(attention_scores(query, key), allowed)
             mixed = layer.dropout(weights) @ value
         joined = self.packing.pack(join_heads(mixed))
         output: Tensor = layer.output(joined if rows is None else joined.index_select(0, rows))
@@ -105,4 +132,6 @@ class PackedPass:
 
 def _fused_is_faster(query: Tensor, dropout: float) -> bool:
     """On a CPU, PyTorch's kernel is slow with dropout, and up to seven times slower in bf16."""
-    return query.device.type != "cpu" or (query.dtype == torch.float32 and not dropout)
+    if query.device.type == "cpu":
+        return query.dtype == torch.float32 and not dropout
+    return query.requires_grad or not dropout  # Apple's has dropout only where it has a gradient.

@@ -115,7 +115,7 @@ class FineTuning:
         return {"heldout_loss": self._loss(self.curve_inputs)}
 
     def _loss(self, inputs: list[Input]) -> float:
-        whole = TaskBatch(inputs, self.finetuned.task.kind, device=self.hardware.device)
+        whole = TaskBatch(inputs, self.finetuned.task.kind)
         parts = (whole.select(slice(start, start + 16)) for start in range(0, len(whole), 16))
         with evaluating(self.finetuned.model), self.hardware.autocast():
             total = sum(float(summed_task_losses(self.finetuned.model, p)["task"]) for p in parts)

@@ -38,7 +38,7 @@ def evaluate_language_model(
     with evaluating(model), hardware.autocast():
         for batch in batches:
             labels = batch.labels[batch.labels != IGNORE]
-            hidden, next_sentence = read_targets(model, batch.to(hardware.device))
+            hidden, next_sentence = read_targets(model, batch)
             table, bias = model.output_weight, model.output_bias
             summed = chunked_cross_entropy(
                 model.transform(hidden), table, bias, labels.to(table.device)
