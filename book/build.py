@@ -14,7 +14,7 @@ DEFAULT_OUT = BOOK / "_build"
 MARKER = ".lmcore-book"  # Says that a folder is ours to empty.
 EXECUTED = "executed"
 PRODUCTS = ("html", "doctrees", "jupyter_execute")
-REQUIRED = ("jupyter_book", "sphinx-mathjax-offline", "lmcore")
+REQUIRED = ("jupyter_book", "resvg_py", "sphinx-mathjax-offline", "lmcore")
 
 
 def main() -> int:

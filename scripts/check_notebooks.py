@@ -1,4 +1,7 @@
-"""Runs the exported notebooks beside Colab's versions: python -m scripts.check_notebooks"""
+"""Runs the exported notebooks beside Colab's versions: python -m scripts.check_notebooks
+
+One of them runs in a real JupyterLab, which is installed apart from the kernel.
+"""
 
 import argparse
 import json
@@ -8,6 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 from scripts.environments import ROOT, Environment, build_wheel, tracked_copy
+from scripts.in_jupyterlab import check_in_jupyterlab
 
 COLAB = [
     "plotly==5.24.1",
@@ -16,8 +20,10 @@ COLAB = [
     "tokenizers==0.23.3",
     "huggingface_hub==1.33.*",
     "ipython==7.34.0",
+    "pandas==2.2.3",
 ]
 CHAPTERS = ROOT / "book" / "chapters"
+IN_BROWSER = "parameters"  # It has diagrams, charts, drawn figures, and labs that hold charts.
 
 
 def main() -> None:
@@ -25,6 +31,7 @@ def main() -> None:
     names = sorted(path.stem for path in CHAPTERS.glob("*.md"))
     parser.add_argument("--chapters", nargs="+", choices=names, default=names, metavar="NAME")
     parser.add_argument("--python", default=sys.executable, help="to make the environment with")
+    parser.add_argument("--screenshots", type=Path, metavar="DIR", help="of JupyterLab")
     options = parser.parse_args()
     sys.path.append(str(ROOT / "book" / "_ext"))
     exporter = import_module("lmcore_book.notebooks")
@@ -39,7 +46,10 @@ def main() -> None:
             path = scratch / f"{name}.ipynb"
             notebook = exporter.notebook(CHAPTERS / f"{name}.md", exporter.Addresses())
             path.write_text(json.dumps(notebook), encoding="utf-8")
-            environment.run("python", ROOT / "scripts" / "run_notebook.py", path)
+            if name == IN_BROWSER:
+                check_in_jupyterlab(path, environment, options.screenshots)
+            else:
+                environment.run("python", ROOT / "scripts" / "run_notebook.py", path)
             print(f"{name} ran.", flush=True)
         if changed := before - set(environment.run("python", "-m", "pip", "freeze").splitlines()):
             sys.exit(f"Installing lmcore changed {sorted(changed)}.")

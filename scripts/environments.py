@@ -31,8 +31,8 @@ def build_wheel(source: Path, folder: Path) -> Path:
 class Environment:
     """Commands run in `scratch`, outside the checkout, with none of this Python's packages."""
 
-    def __init__(self, scratch: Path, python: str = sys.executable) -> None:
-        self.scratch, folder = scratch, scratch / "venv"
+    def __init__(self, scratch: Path, python: str = sys.executable, name: str = "venv") -> None:
+        self.scratch, folder = scratch, scratch / name
         subprocess.run([python, "-m", "venv", folder], check=True)
         self.programs = folder / ("Scripts" if os.name == "nt" else "bin")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTHON", "LMCORE"))}
@@ -52,4 +52,7 @@ class Environment:
         # Left open, pip might take a build of PyTorch with several gigabytes of CUDA.
         pins = (ROOT / "constraints.txt").read_text(encoding="utf-8").splitlines()
         torch = next(pin for pin in pins if pin.startswith("torch=="))
-        self.run("python", "-m", "pip", "install", "--quiet", "--no-compile", torch, *requirements)
+        self.install_alone(torch, *requirements)
+
+    def install_alone(self, *requirements: object) -> None:
+        self.run("python", "-m", "pip", "install", "--quiet", "--no-compile", *requirements)

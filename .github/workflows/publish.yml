@@ -52,7 +52,10 @@ jobs:
           cache: pip
           cache-dependency-path: constraints.txt
       - name: Install
-        run: pip install -c constraints.txt -e ".[book]"
+        run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y -qq fonts-noto-cjk # For the notebooks' Chinese diagrams.
+          pip install -c constraints.txt -e ".[book]"
       - name: Build the wheel and the book
         env:
           LMCORE_SITE: ${{ vars.LMCORE_SITE }}

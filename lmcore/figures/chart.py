@@ -7,6 +7,7 @@ from typing import Any
 import plotly.graph_objects as go
 
 from lmcore.figures.colours import NEUTRAL
+from lmcore.figures.notebook import Chart
 from lmcore.messages import LANGUAGES, Text, current_language
 
 _GRID = "rgba(128,128,128,0.2)"
@@ -28,7 +29,7 @@ def chart(traces: list[Any], description: str, height: int, **layout: Any) -> go
         "dragmode": False,  # On a phone, a drag should scroll the page.
     }
     # All at once: a figure that starts with no template copies plotly's own, which is slow.
-    figure = go.Figure(traces, shared | layout)
+    figure = Chart(traces, shared | layout)
     texts = list(_texts([description, layout, figure.to_dict()["data"]]))
     translations = {
         language: {text: new for text in texts if (new := text.in_language(language)) != text}
@@ -50,7 +51,7 @@ def in_language(figure: go.Figure, language: str) -> go.Figure:
             return [translated(each) for each in value]
         return labels.get(value, value) if isinstance(value, str) else value
 
-    return go.Figure(translated(figure.to_dict())) if labels else figure
+    return Chart(translated(figure.to_dict())) if labels else figure
 
 
 def _texts(value: Any) -> Iterator[Text]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lmcore.errors import InputError
-
-STATIC = "LMCORE_STATIC_PAGE"  # Set while the book is built, where no control could call Python.
+from lmcore.figures.notebook import STATIC, portable
+from lmcore.messages import tr
 
 
 @dataclass(frozen=True)
@@ -32,21 +32,27 @@ def lab(draw: Callable[..., Any], **controls: Any) -> Any:
     import ipywidgets
     from IPython.display import display
 
+    class Lab(ipywidgets.VBox):  # type: ignore[misc]
+        def __repr__(self) -> str:
+            """What a Jupyter without the widgets' extension shows, under the figure."""
+            return tr("For this figure's controls, install jupyterlab_widgets where Jupyter is.")
+
     boxes = {name: _control(name, value) for name, value in controls.items()}
     output = ipywidgets.Output()
 
     def redraw(change: object = None) -> None:
         with output:
-            output.clear_output(wait=True)
+            if change is not None:  # Without the extension, this would clear the whole cell.
+                output.clear_output(wait=True)
             try:
-                display(draw(**{name: box.value for name, box in boxes.items()}))
+                display(portable(draw(**{name: box.value for name, box in boxes.items()})))
             except InputError as error:
                 print(error)
 
     for box in boxes.values():
         box.observe(redraw, "value")
     redraw()
-    return ipywidgets.VBox([*boxes.values(), output])
+    return Lab([*boxes.values(), output])
 
 
 def _control(name: str, value: Any) -> Any:

@@ -28,7 +28,7 @@ def cells(chapter, kind, addresses=PUBLISHED):
 def test_a_notebook_is_plain_and_leaves_the_readers_answers_alone(chapter):
     prose, code = "\n".join(cells(chapter, "markdown")), cells(chapter, "code")
     assert not re.search(r"```\{|:tags:|jupytext|\.md[)#]", prose + "".join(code))
-    assert prose.count("data:image/svg") == source(chapter).count("```{diagram}")
+    assert prose.count("data:image/png") == source(chapter).count("```{diagram}")
     assert prose.count("<details>") == prose.count("</details>") > 0
     checked = re.findall(r'check\("([\w-]+)"', "".join(code))
     assert len(checked) == len(set(checked)) == source(chapter).count("[remove-output]")

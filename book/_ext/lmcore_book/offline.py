@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sphinx.application import Sphinx
 
-from lmcore.figures.labs import STATIC
+from lmcore.figures.notebook import STATIC
 
 SCRIPTS = {
     "mathjax.js": ("sphinx-mathjax-offline", "static/mathjax/tex-svg-full.js"),

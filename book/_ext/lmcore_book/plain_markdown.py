@@ -1,22 +1,18 @@
 """Rewrites the book's MyST as the Markdown that Jupyter and Colab show."""
 
 import ast
-import base64
 import posixpath
 import re
 from html import escape
 from pathlib import Path
 
+from .pictures import picture
 from .quizzes import parse_quiz
 
 _DIRECTIVE = re.compile(r"^```\{([\w-]+)\} ?([^\n]*)\n(.*?)^```$", re.M | re.S)
 _LINK = re.compile(r"(?<!!)\[([^\[\]]+)\]\((?!https?:)([^)\s]+)\)")
 _CODE = re.compile(r"(^```\w*\n.*?^```$)", re.M | re.S)
 _LEFTOVER = re.compile(r"^(?:```|:::)\{.*|\{[\w-]+\}`|^\(.+\)=$|^:[\w-]+:|^: .*", re.M)
-# What the site's theme gives a diagram. A notebook's picture is on white in either theme.
-_PAGE_STYLE = (
-    "svg{background:#fff;color:#222;font-family:sans-serif;--hue:#888;--pst-color-text-muted:#555}"
-)
 
 
 def plain_markdown(text: str, book: Path, site: str) -> str:
@@ -28,7 +24,7 @@ def plain_markdown(text: str, book: Path, site: str) -> str:
         body = re.sub(r"^:[\w-]+:.*\n", "", body, flags=re.M).strip()
         match name:
             case "diagram":
-                return f"{_picture(book, argument)}\n\n*{' '.join(body.replace('*', '').split())}*"
+                return f"{_picture(book, argument, site)}\n\n*{' '.join(body.replace('*', '').split())}*"
             case "literalinclude":
                 source = _definition(book / "chapters" / argument, options["pyobject"])
                 return f"From `{options['caption']}`:\n\n```python\n{source}\n```"
@@ -74,12 +70,7 @@ def _definition(path: Path, name: str) -> str:
     )
 
 
-def _picture(book: Path, name: str) -> str:
-    """The drawing goes inside the notebook, with the styles that the site would give it."""
+def _picture(book: Path, name: str, site: str) -> str:
     svg = (book / "diagrams" / f"{name}.svg").read_text(encoding="utf-8")
     sheet = (book / "_static" / "book.css").read_text(encoding="utf-8")
-    rules = "".join(re.findall(r"^\.diagram .*$", sheet, re.M)).replace(".diagram ", "")
-    styled = svg.replace("</svg>", f"<style>{_PAGE_STYLE}{rules}</style></svg>")
-    described = "".join(re.findall(r'aria-label="([^"]*)"', svg)[:1])
-    data = base64.b64encode(styled.encode()).decode()
-    return f'<img width="480" alt="{described}" src="data:image/svg+xml;base64,{data}">'
+    return picture(svg, sheet, published=bool(site))
