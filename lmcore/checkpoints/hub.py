@@ -57,6 +57,11 @@ def pinned(name: PathLike, origin: Origin | None) -> PathLike:
     return name
 
 
+def is_local(name: str) -> bool:
+    """Whether it is bundled or a folder, and so needs no download."""
+    return _local_folder(name) is not None
+
+
 def _local_folder(name: str) -> Path | None:
     path = Path(name).expanduser()
     if name in BUNDLED_MODELS and not (path / "config.json").is_file():

@@ -60,6 +60,19 @@ def add_commands(commands: Commands) -> None:
     add("--text", metavar="PATH", type=Path, nargs="+", help="pre-train on your own text")
     add_encoding(parser)
     add(
+        "--data",
+        metavar="DIR",
+        type=Path,
+        help="a folder that holds UD English EWT, SST-2 and QNLI (default: $LMCORE_DATA, or "
+        "else a download, which the quick scale never makes)",
+    )
+    add(
+        "--no-stand-ins",
+        dest="stand_ins",
+        action="store_false",
+        help="leave out the tasks that are made from the default corpus, as the recorded runs do",
+    )
+    add(
         "--arm",
         metavar=("NAME", "SETTING=VALUE"),
         nargs="+",
@@ -92,23 +105,27 @@ def run(options: argparse.Namespace) -> Report:
     names = list(experiments.EXPERIMENTS) if options.name == "all" else [options.name]
     chosen = [_with_arms(find(name), options.arm) for name in names]
     text = options.text and lmcore.Corpus(options.text, encoding=options.encoding)
-    passed = {name: getattr(options, name) for name in ("seeds", "out", "device", "precision")}
+    same = ("seeds", "data", "stand_ins", "out", "device", "precision")
+    passed = {name: getattr(options, name) for name in same}
     done = [
         experiments.run(e, options.scale, arms=options.only, text=text, **passed) for e in chosen
     ]
     data = {"experiments": list(map(_data, done))}
     finished = [each for each in done if any(each.runs.values())]
-    if not finished:
+    lost = sum(each.diverged for each in done)
+    if not finished and lost:
         raise DivergedError("Every run diverged. Give the arms a lower rate.")
+    if not finished:
+        raise InputError("Nothing could be run. Give --scale laptop, or the tasks with --data.")
     pages = "\n\n\n".join(_page([each, experiments.recorded(each.experiment)]) for each in finished)
-    if lost := sum(options.seeds - len(runs) for each in done for runs in each.runs.values()):
+    if lost:
         failure = f"{lost} run(s) diverged, and are left out. Give their arms a lower rate."
         return Report(data | {"status": "diverged"}, pages, failure)
     return Report(data, pages)
 
 
 def report(options: argparse.Namespace) -> Report:
-    from lmcore.experiments.reporting.wording import VERDICT_LABELS, gap_text
+    from lmcore.experiments.reporting.wording import gap_text, verdict_text
 
     if options.out is not None and not (options.out / "records").is_dir():
         raise InputError(f"{options.out} has no records. Give the --out of a run, or leave it out.")
@@ -123,7 +140,7 @@ def report(options: argparse.Namespace) -> Report:
             each.origin,
             finding.claim.text,
             gap_text(finding),
-            VERDICT_LABELS[finding.verdict],
+            verdict_text(finding),
         )
         for group in sets
         for each in group
@@ -157,13 +174,25 @@ def _data(results: "Results") -> dict[str, Any]:
 
 
 def _page(sets: "list[Results]") -> str:
-    from lmcore.experiments.reporting.wording import finding_text, published_rows, score_rows
+    from lmcore.experiments.reporting.wording import (
+        finding_text,
+        published_rows,
+        score_rows,
+        series_of,
+        series_rows,
+    )
 
     experiment = sets[0].experiment
     parts = [f"{experiment.title}\nHeld equal: {experiment.held_equal}"]
     for results in (each for each in sets if any(each.runs.values())):
         parts.append(table([[f"== {results.label}"]], "l"))
-        parts += [table(score_rows(results, measure), "lrl") for measure in experiment.measures]
+        curves = series_of(experiment)
+        for series in curves:
+            if rows := series_rows(results, series):
+                parts.append(table(rows, "l" + "r" * (len(rows[0]) - 1)))
+        drawn = {measure for series in curves for measure in series.points.values()}
+        others = (measure for measure in experiment.measures if measure not in drawn)
+        parts += [table(score_rows(results, measure), "lrl") for measure in others]
         parts.append("\n".join(finding_text(experiment, each) for each in results.findings()))
     if rows := published_rows(experiment):
         parts += [

@@ -38,6 +38,10 @@ class Record:
     rates_tried: dict[str, float | None] = field(default_factory=dict)  # With validation losses.
     scores: dict[str, float | None] = field(default_factory=dict)  # None: it does not apply.
     baselines: dict[str, float] = field(default_factory=dict)
+    # For a control, by measure: each rate of fine-tuning with its validation accuracy.
+    task_rates_tried: dict[str, dict[str, float]] = field(default_factory=dict)
+    task_curve: list[float] = field(default_factory=list)  # Given weights' loss in fine-tuning.
+    sources: dict[str, str] = field(default_factory=dict)  # Fingerprints of tasks and weights.
 
     @property
     def key(self) -> str:

@@ -85,7 +85,7 @@ def attach_head(body: Body, task: Task, dropout: float, layers: int | None = Non
     return FineTuned(model, tokenizer, task, config.max_length)
 
 
-def transfer_layers(pretrained: dict[str, Tensor], model: TaskModel, k: int) -> None:
+def transfer_layers(pretrained: dict[str, Tensor], model: nn.Module, k: int) -> None:
     """Copy the embeddings and the first k blocks. The rest of the model stays random."""
     blocks = [f"transformer.blocks.{number}." for number in range(k)]
     copied = ("transformer.embeddings.", *blocks)

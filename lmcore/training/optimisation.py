@@ -37,6 +37,7 @@ class Optimisation:
     adam: Literal["pytorch", "gpt1", "bert", "fairseq"] = "pytorch"
     pooler_rate: float = 1.0  # The share of the rate that the pooler and next-sentence head get.
     muon_rate: float = 0.0  # Above 0, Muon moves the inner matrices, at this multiple of the rate.
+    head_rate: float = 1.0  # The multiple of the rate that a task's new head gets.
 
     def __post_init__(self) -> None:
         check_fields(self)
@@ -45,6 +46,7 @@ class Optimisation:
         if not 0 < self.learning_rate < math.inf:
             raise InputError(f"The learning rate must be above 0, but it is {self.learning_rate}.")
         require_at_least("muon_rate", self.muon_rate, 0)
+        require_at_least("head_rate", self.head_rate, 0)
         if not 0 <= self.warmup < 1:
             raise InputError(f"warmup is a share of the run, from 0 to below 1, not {self.warmup}.")
 

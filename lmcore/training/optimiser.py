@@ -90,6 +90,7 @@ def build_optimiser(model: nn.Module, settings: Optimisation) -> torch.optim.Opt
     for name, weight in model.named_parameters():
         decay = settings.weight_decay if weight.ndim > 1 or settings.decay_vectors else 0.0
         share = settings.pooler_rate if name.startswith(("pooler.", "next_sentence.")) else 1.0
+        share = settings.head_rate if name.startswith("head.") else share
         if weight.requires_grad and not _is_muons(name, weight, settings):
             alike.setdefault((decay, share), []).append(weight)
     groups = [

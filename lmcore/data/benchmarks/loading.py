@@ -80,6 +80,13 @@ def find_split(name: str, split: str, data: PathLike | None) -> Dataset | None:
     return _read(benchmark, download(benchmark.source, split), split)
 
 
+def local_split(name: str, split: str, root: Path) -> Dataset | None:
+    """From the benchmark's own folder under `root`. Nothing is downloaded."""
+    benchmark = BENCHMARKS[name]
+    files = (_file(folder, name, split) for folder in _folders(root, benchmark, given=False))
+    return next((_read(benchmark, path, split) for path in files if path), None)
+
+
 def _folders(root: Path, benchmark: Benchmark, given: bool) -> list[Path]:
     if not root.is_dir():
         return [root] if given and root.exists() else []

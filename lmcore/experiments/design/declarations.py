@@ -10,6 +10,7 @@ from lmcore.objectives.formats import FORMATS
 from lmcore.objectives.masking import Masking
 
 _TRANSFER = ("pretrained", "transferred_layers", "auxiliary_weight")
+_NEXT_TO_NONE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Arm:
     pretrained: bool = True
     transferred_layers: float = 1.0  # As a share of the blocks. At 0, the embeddings alone.
     auxiliary_weight: float = 0.5  # GPT-1's λ. A BERT has no auxiliary loss.
+    weights: str | None = None  # A model's name or folder, in place of pre-training one.
+    linear: bool = False  # No network at all: a linear model on the words.
 
     def __post_init__(self) -> None:
         require_choice("family", self.family, ("bert", "gpt"))
@@ -46,9 +49,13 @@ class Arm:
             is_usable = isinstance(value, int | float) and 0 < value < 1e6
             if not is_usable and (name, value) != ("epochs", None):
                 raise InputError(f"An arm's {name} must be a number above 0, not {value!r}.")
-        switches = (self.lstm, self.retune_rate, self.pretrained, self.masking.whole_word)
-        if not all(isinstance(switch, bool) for switch in switches):
-            raise InputError("lstm, retune_rate, pretrained and whole_word are true or false.")
+        switches = (self.lstm, self.retune_rate, self.pretrained, self.linear)
+        if not all(isinstance(switch, bool) for switch in (*switches, self.masking.whole_word)):
+            raise InputError(
+                "lstm, retune_rate, pretrained, linear and whole_word are true or false."
+            )
+        if not isinstance(self.weights, str | None) or self.weights == "":
+            raise InputError(f"weights is a model's name or its folder, not {self.weights!r}.")
         if self.static_copies is not None and not isinstance(self.static_copies, int):
             raise InputError(f"static_copies is a whole number, not {self.static_copies!r}.")
         require_at_least("The auxiliary weight", self.auxiliary_weight, 0)
@@ -59,13 +66,26 @@ class Arm:
             "Masking": masks and self.format == "contiguous",
             "auxiliary_weight": self.traits.masked_lm and self.auxiliary_weight != 0.5,
             "transferred_layers": self.lstm and self.transferred_layers != 1,
+            **dict.fromkeys(self._unused_settings(), True),
         }.items():
             if has_no_effect:
                 raise InputError(f"{setting} would change nothing in {self.name}. Leave it out.")
 
+    def _unused_settings(self) -> list[str]:
+        """Given weights are not pre-trained again, and a linear model has no settings."""
+        if not (self.weights or self.linear):
+            return []
+        used = ("linear",) if self.linear else ("weights", "family", "format", *_TRANSFER)
+        return [name for name in self.settings() if name not in used]
+
     @property
     def traits(self) -> Traits:
         return TRAITS[self.family]
+
+    @property
+    def is_control(self) -> bool:
+        """Whether its weights have read no text, or next to none."""
+        return not self.pretrained or self.duration < _NEXT_TO_NONE
 
     def settings(self) -> dict[str, Any]:
         """Only what differs from the default, so that a new field leaves old records valid."""
@@ -90,11 +110,12 @@ class Claim:
     column: str | None = None  # None where the paper gives no numbers.
     # An arm and a measure. The claim is tested only if that arm beats that measure's baseline.
     provided: tuple[str, str] | None = None
+    stand_in: str | None = None  # The measure for runs that have no real tasks.
 
     @property
     def name(self) -> str:
         """Identifies the claim in its experiment, however `text` is worded."""
-        return f"{self.measure}: {self.better} > {self.worse}"
+        return f"{self.stand_in or self.measure}: {self.better} > {self.worse}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,7 +155,8 @@ class Experiment:
 
     def label(self, name: str) -> str:
         """What readers see for an arm or a published column. Nothing is stored or found by it."""
-        return self.labels.get(name, name)
+        declared = (*(arm.name for arm in self.arms), *self.published)  # These can be translated.
+        return self.labels.get(name) or next((each for each in declared if each == name), name)
 
     def with_arm(self, name: str, like: str | None = None, **changes: Any) -> Self:
         """With one more arm, which is the first (or the one named by `like`) but for `changes`.
@@ -173,30 +195,34 @@ class Scale:
     labelled: int  # Training examples for each downstream task.
     tested: int  # Test examples for each.
     epochs: int  # Of fine-tuning.
+    downloads: bool = field(default=False, compare=False)  # May it fetch tasks and weights?
 
     def __post_init__(self) -> None:
         for name, value in self.settings().items():
             require_at_least(f"The scale's {name}", value, 1e-9 if name == "learning_rate" else 1)
 
     def settings(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "name"}
+        return {f.name: getattr(self, f.name) for f in fields(self) if f.compare}
 
 
 LAPTOP = Scale(
     name="laptop",
-    tokens=1_500_000,
+    tokens=750_000,
     layers=2,
     width=64,
     vocab_size=4096,
     length=128,
     batch_tokens=2048,
-    learning_rate=3e-3,  # At twice this, the arm that always uses [MASK] stays on the plateau.
+    learning_rate=3e-3,
     labelled=2000,
     tested=800,
     epochs=2,
+    downloads=True,
 )
 SCALES = {
-    "quick": replace(LAPTOP, name="quick", tokens=100_000, labelled=200, tested=200),
+    "quick": replace(
+        LAPTOP, name="quick", tokens=100_000, labelled=200, tested=200, downloads=False
+    ),
     "laptop": LAPTOP,
     "gpu": replace(
         LAPTOP,

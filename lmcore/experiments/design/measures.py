@@ -1,6 +1,21 @@
 """The names of what a run can be scored on. `running/scoring.py` computes them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from lmcore.messages import Text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """How a measure uses a real labelled task."""
+
+    task: str  # A key of `TASK_NAMES`.
+    labels: int  # Training sentences, or pairs, in each draw.
+    draws: int  # A seed's score is the mean over this many draws of the labels.
+    tested: float  # As a multiple of the scale's.
+    epochs: int = 0  # Of fine-tuning. With none, the model is frozen.
+    layer: int | None = None  # The one that is read, with 0 for the embeddings. None: the last.
 
 
 @dataclass(frozen=True)
@@ -9,6 +24,7 @@ class Measure:
     meaning: str
     unit: str = "%"  # "%" for a fraction that is shown as a percentage, or "nats".
     lower_is_better: bool = False
+    protocol: Protocol | None = None  # None where the default corpus is all that it needs.
 
     @property
     def factor(self) -> int:
@@ -19,28 +35,131 @@ class Measure:
         return 1 if self.unit == "%" else 3
 
 
-_ERA = "Accuracy at telling which of four eras a sentence is from"
-_COMMAS = "Average precision at finding the words that had a comma after them"
-_FROZEN = ", with a linear layer on the frozen model."
-MEASURES = {
-    "era": Measure("Era", f"{_ERA}, after fine-tuning."),
-    "commas": Measure("Commas", f"{_COMMAS}, after fine-tuning."),
-    "era-frozen": Measure("Era, frozen", _ERA + _FROZEN),
-    "commas-frozen": Measure("Commas, frozen", _COMMAS + _FROZEN),
+@dataclass(frozen=True)
+class Series:
+    """Measures that differ in one number, and so make a curve."""
+
+    title: str
+    axis: str  # "labels" or "layers".
+    points: dict[int, str]  # The measure at each number.
+
+
+TASK_NAMES = {"pos": "UD English EWT", "sst2": "SST-2", "qnli": "QNLI"}
+
+# Tasks that are made from the default corpus, for a run that has no real ones.
+STAND_INS = {
+    "era": Measure(
+        Text("Era"),
+        Text("Accuracy at telling which of four eras a sentence is from, after fine-tuning."),
+    ),
+    "commas": Measure(
+        Text("Commas"),
+        Text(
+            "Average precision at finding the words that had a comma after them, after fine-tuning."
+        ),
+    ),
+    "era-frozen": Measure(
+        Text("Era, frozen"),
+        Text(
+            "Accuracy at telling which of four eras a sentence is from, with a linear layer on "
+            "the frozen model."
+        ),
+    ),
+    "commas-frozen": Measure(
+        Text("Commas, frozen"),
+        Text(
+            "Average precision at finding the words that had a comma after them, with a linear "
+            "layer on the frozen model."
+        ),
+    ),
     "order-frozen": Measure(
-        "Word order, frozen", "Accuracy at telling whether four words were reversed" + _FROZEN
+        Text("Word order, frozen"),
+        Text(
+            "Accuracy at telling whether four words were reversed, with a linear layer on the "
+            "frozen model."
+        ),
     ),
+}
+_OF_THE_LANGUAGE_MODEL = {
     "masked-loss": Measure(
-        "Masked-LM loss", "The loss on the same test sequences and masks.", "nats", True
+        Text("Masked-LM loss"), Text("The loss on the same test sequences and masks."), "nats", True
     ),
-    "next-token-loss": Measure("Next-token loss", "The loss on the same test text.", "nats", True),
-    "next-sentence": Measure("NSP", "Next-sentence accuracy, on the same segment pairs."),
-    "zero-shot": Measure("Zero-shot", "Mean accuracy on three two-way choices, with no training."),
+    "next-token-loss": Measure(
+        Text("Next-token loss"), Text("The loss on the same test text."), "nats", True
+    ),
+    "next-sentence": Measure(
+        Text("NSP"), Text("Next-sentence accuracy, on the same segment pairs.")
+    ),
+    "zero-shot": Measure(
+        Text("Zero-shot"), Text("Mean accuracy on three two-way choices, with no training.")
+    ),
     "zero-shot-setbacks": Measure(
-        "Zero-shot setbacks",
-        "The falls in zero-shot accuracy from each eighth of the run to the next, added up.",
+        Text("Zero-shot setbacks"),
+        Text("The falls in zero-shot accuracy from each eighth of the run to the next, added up."),
         lower_is_better=True,
     ),
 }
+_QUESTIONS = {
+    "pos": Text("Accuracy at tagging parts of speech in UD English EWT."),
+    "sst2": Text("Accuracy at telling positive from negative film reviews in SST-2."),
+    "qnli": Text("Accuracy at telling whether a sentence answers a question in QNLI."),
+}
+
+
+def _real(title: str, protocol: Protocol) -> Measure:
+    values = {"question": _QUESTIONS[protocol.task], "labels": protocol.labels}
+    meaning = (
+        Text("{question} The model is fine-tuned on {labels:,} examples.", **values)
+        if protocol.epochs
+        else Text(
+            "{question} A linear layer on the frozen model learns from {labels:,} examples.",
+            **values,
+        )
+    )
+    return Measure(title, meaning, protocol=protocol)
+
+
+_POS_FROZEN, _SST2_FROZEN = Text("Parts of speech, frozen"), Text("SST-2, frozen")
+MEASURES = {
+    **STAND_INS,
+    **_OF_THE_LANGUAGE_MODEL,
+    "pos": _real(
+        Text("Parts of speech"), Protocol(task="pos", labels=400, draws=2, tested=1, epochs=3)
+    ),
+    "sst2": _real(Text("SST-2"), Protocol(task="sst2", labels=1024, draws=2, tested=2, epochs=2)),
+    "pos-frozen": _real(_POS_FROZEN, Protocol(task="pos", labels=400, draws=3, tested=3)),
+    "qnli-frozen": _real(
+        Text("QNLI, frozen"), Protocol(task="qnli", labels=2000, draws=5, tested=5)
+    ),
+    # Few enough labels to fine-tune a base-size model in a minute on one core.
+    "pos-64": _real(
+        Text("Parts of speech, 64 sentences"),
+        Protocol(task="pos", labels=64, draws=1, tested=0.25, epochs=1),
+    ),
+}
+SERIES: dict[str, Series] = {}
+
+
+def _add_series(title: str, axis: str, numbers: range | tuple[int, ...], base: Protocol) -> None:
+    name = f"{base.task}-{axis}"
+    SERIES[name] = Series(title, axis, {n: f"{name}-{n}" for n in numbers})
+    MEASURES.update({f"{name}-{n}": _POINTS[axis](title, base, n) for n in numbers})
+
+
+_POINTS: dict[str, Callable[[str, Protocol, int], Measure]] = {
+    "labels": lambda task, base, n: _real(
+        Text("{task}, {count:,} sentences", task=task, count=n), replace(base, labels=n)
+    ),
+    "layers": lambda task, base, n: _real(
+        Text("{task}, layer {number}", task=task, number=n), replace(base, layer=n)
+    ),
+}
+_SST2 = Protocol(task="sst2", labels=256, draws=4, tested=2)
+_POS = Protocol(task="pos", labels=100, draws=2, tested=0.625)
+_add_series(_SST2_FROZEN, "labels", (64, 256, 1024), _SST2)
+_add_series(_POS_FROZEN, "labels", (25, 100, 400), _POS)
+_add_series(_SST2_FROZEN, "layers", range(13), _SST2)
+_add_series(_POS_FROZEN, "layers", range(13), replace(_POS, draws=1))
+
 # A model on the plateau ignores word order, so shuffling its input costs it nothing.
 MIN_CONTEXT_GAIN = 0.5

@@ -6,6 +6,8 @@ The recipes are the experiments' own, and spelt out, so that they stay put when 
 from dataclasses import dataclass, replace
 
 from lmcore.experiments.design.declarations import Arm, Scale
+from lmcore.experiments.design.measures import Protocol
+from lmcore.models.config import ModelConfig
 from lmcore.training.finetune.recipes import TaskRecipe
 from lmcore.training.optimisation import Optimisation
 from lmcore.training.pretrain.recipes import Recipe
@@ -33,6 +35,19 @@ class PretrainingMethod:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RealTaskMethod:
+    """How a model learns a real labelled task."""
+
+    probe_penalty: float  # Divided by the number of rows, so that more rows count for more.
+    probe_steps: int
+    rate: float  # Of fine-tuning, at a width of 64. The body's falls as the model grows.
+    base_rate: float  # The least that it falls to, which suits a base-size model.
+    batches: int  # The fewest in an epoch, so that few labels get smaller batches.
+    control_epochs: int  # A control without pre-training gets this many times the epochs.
+    control_factor: float  # Its rate is multiplied or divided by this while that helps.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Method:
     """What decides a record, besides its arm, scale, seed and text."""
 
@@ -46,6 +61,7 @@ class Method:
     probe_steps: int
     loss_tokens_per_example: int
     context_gain_tokens: int
+    real_tasks: RealTaskMethod
 
     def finetuning_for(self, arm: Arm, scale: Scale) -> TaskRecipe:
         is_gpt = not arm.traits.masked_lm
@@ -58,6 +74,20 @@ class Method:
             epochs=scale.epochs,
             max_length=min(self.finetuning.max_length, scale.length),
             auxiliary_weight=arm.auxiliary_weight if is_gpt else 0.0,
+        )
+
+    def real_finetuning_for(self, arm: Arm, model: ModelConfig, task: Protocol) -> TaskRecipe:
+        own = self.real_tasks
+        rate = max(own.rate * min(64 / model.width, 1) ** 2, own.base_rate)
+        # In a few steps, a new head would hardly move at the rate that suits a large body.
+        rates = {"learning_rate": rate, "head_rate": own.rate / rate}
+        return replace(
+            self.finetuning,
+            optimisation=replace(self.finetuning.optimisation, **rates),
+            batch_size=min(self.finetuning.batch_size, task.labels // own.batches),
+            epochs=task.epochs * (own.control_epochs if arm.is_control else 1),
+            max_length=min(self.finetuning.max_length, model.max_length),
+            auxiliary_weight=0.0 if model.traits.masked_lm else arm.auxiliary_weight,
         )
 
 
@@ -74,12 +104,12 @@ _ADAM = Optimisation(
     pooler_rate=0.1,
 )
 METHOD = Method(
-    revision=1,
+    revision=2,
     pretraining=PretrainingMethod(
-        revision=1,
+        revision=2,
         recipe=Recipe(
-            optimisation=_ADAM,
-            tokens=1_500_000,
+            optimisation=replace(_ADAM, muon_rate=5.0, schedule="triangle"),
+            tokens=750_000,
             batch_size=16,
             lengths=(128,),
             length_shares=None,
@@ -112,4 +142,13 @@ METHOD = Method(
     probe_steps=200,
     loss_tokens_per_example=100,
     context_gain_tokens=8192,
+    real_tasks=RealTaskMethod(
+        probe_penalty=5.0,
+        probe_steps=100,
+        rate=6e-3,
+        base_rate=2e-4,
+        batches=16,
+        control_epochs=2,
+        control_factor=3.0,
+    ),
 )

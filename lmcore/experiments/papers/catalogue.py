@@ -1,12 +1,13 @@
-"""The thirteen experiments, by name."""
+"""Every experiment, by name."""
 
 from lmcore.errors import require_choice
 from lmcore.experiments.design.declarations import Experiment
-from lmcore.experiments.papers import bert, gpt, roberta
+from lmcore.experiments.papers import bert, gpt, released, roberta
 
 EXPERIMENTS = {
     experiment.name: experiment
-    for experiment in (*gpt.EXPERIMENTS, *bert.EXPERIMENTS, *roberta.EXPERIMENTS)
+    for source in (gpt, bert, roberta, released)
+    for experiment in source.EXPERIMENTS
 }
 
 

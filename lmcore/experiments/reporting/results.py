@@ -1,25 +1,34 @@
 """An experiment's records, and the findings that are computed from them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from lmcore.experiments.design.declarations import Claim, Experiment
 from lmcore.experiments.design.measures import MEASURES, MIN_CONTEXT_GAIN
 from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.keys import digest, method_settings
 from lmcore.experiments.papers.catalogue import find
-from lmcore.experiments.records import Record, experiments_folder, read_records, shipped_records
+from lmcore.experiments.records import (
+    DEFAULT_TEXT,
+    Record,
+    experiments_folder,
+    read_records,
+    shipped_records,
+)
 from lmcore.experiments.reporting.verdicts import (
     MIN_SEEDS,
     UNRESOLVED,
+    UNTESTABLE,
     Interval,
     gap_interval,
     mean_interval,
     verdict,
 )
+from lmcore.messages import Text
 from lmcore.storage import PathLike
 
-ORIGIN_LABELS = {"recorded": "recorded", "yours": "yours"}
+ORIGIN_LABELS = {"recorded": Text("recorded"), "yours": Text("yours")}
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,7 @@ class Results:
     experiment: Experiment = field(repr=False)
     runs: dict[str, list[Record]] = field(repr=False)  # Each arm's records, one for each seed.
     origin: str  # "recorded" or "yours".
+    diverged: int = 0  # How many runs diverged, and are left out.
 
     @property
     def label(self) -> str:
@@ -45,10 +55,13 @@ class Results:
         first = next((records[0] for records in self.runs.values() if records), None)
         if first is None:
             return origin
-        label = f"{origin}: {first.scale_name} scale, {first.text}"
-        if first.method != method_settings(METHOD):
-            label += f", another recipe ({digest(first.method)[:6]})"
-        return label
+        text = Text("the default corpus") if first.text == DEFAULT_TEXT else first.text
+        label = Text(
+            "{origin}: {scale} scale, {text}", origin=origin, scale=first.scale_name, text=text
+        )
+        if first.method == method_settings(METHOD):
+            return label
+        return Text("{runs}, another recipe ({key})", runs=label, key=digest(first.method)[:6])
 
     def scores(self, arm: str, measure: str) -> list[float]:
         """One for each seed: a percentage, or a loss in nats."""
@@ -57,8 +70,10 @@ class Results:
 
     def baseline(self, measure: str) -> float | None:
         """The majority class, chance, or the unigram loss."""
-        found = (record.baselines.get(measure) for runs in self.runs.values() for record in runs)
-        return next((each * MEASURES[measure].factor for each in found if each is not None), None)
+        for runs in self.runs.values():  # A draw of the labels may have another majority.
+            if found := [run.baselines[measure] for run in runs if measure in run.baselines]:
+                return fmean(found) * MEASURES[measure].factor
+        return None
 
     def on_plateau(self, arm: str) -> bool:
         """Only a masked model stalls so. A causal one that has learnt little is just early."""
@@ -68,6 +83,21 @@ class Results:
 
     def findings(self) -> list[Finding]:
         return [self._finding(claim) for claim in self.experiment.claims]
+
+    def _gap(self, better: str, worse: str, measure: str) -> tuple[Interval | None, int]:
+        """Over the seeds that both arms have, with how many those are."""
+        factor = MEASURES[measure].factor * (-1 if MEASURES[measure].lower_is_better else 1)
+        first, second = (
+            {
+                run.seed: score * factor
+                for run in self.runs.get(arm, ())
+                if (score := run.scores.get(measure)) is not None
+            }
+            for arm in (better, worse)
+        )
+        if not (seeds := sorted(first.keys() & second.keys())):
+            return None, 0
+        return gap_interval([first[n] for n in seeds], [second[n] for n in seeds]), len(seeds)
 
     def _beats_baseline(self, arm: str, measure: str) -> bool:
         scores, baseline = self.scores(arm, measure), self.baseline(measure)
@@ -81,23 +111,36 @@ class Results:
         )
 
     def _finding(self, claim: Claim) -> Finding:
+        gap, seeds = self._gap(claim.better, claim.worse, claim.measure)
+        if gap is None and claim.stand_in and self.scores(claim.better, claim.stand_in):
+            return self._finding(replace(claim, measure=claim.stand_in, stand_in=None))
         column = self.experiment.published.get(claim.column or "")
         published = round(abs(column[claim.better] - column[claim.worse]), 2) if column else None
-        arms = (claim.better, claim.worse)
-        better, worse = (self.scores(arm, claim.measure) for arm in arms)
-        if not better or not worse:
-            return Finding(claim, UNRESOLVED, None, published, "an arm has not been run")
-        lower = MEASURES[claim.measure].lower_is_better
-        gap = gap_interval(worse, better) if lower else gap_interval(better, worse)
-        if min(len(better), len(worse)) < MIN_SEEDS:
-            return Finding(claim, UNRESOLVED, gap, published, f"it takes {MIN_SEEDS} seeds")
+        if gap is None:
+            return Finding(claim, UNRESOLVED, None, published, Text("an arm has not been run"))
+        if seeds < MIN_SEEDS:
+            too_few = Text("it takes {count} seeds", count=MIN_SEEDS)
+            return Finding(claim, UNRESOLVED, gap, published, too_few)
+        if reason := self._why_untestable(claim):
+            return Finding(claim, UNTESTABLE, gap, published, reason)
+        return Finding(claim, verdict(gap, MEASURES[claim.measure].unit), gap, published)
+
+    def _why_untestable(self, claim: Claim) -> str:
+        """A gap says nothing of a claim where what the claim is about has not been learnt."""
+        arms, measure = (claim.better, claim.worse), claim.measure
         if stuck := [arm for arm in arms if self.on_plateau(arm)]:
-            stalled = f"“{self.experiment.label(stuck[0])}” is on the plateau"
-            return Finding(claim, UNRESOLVED, gap, published, stalled)
+            return Text("“{arm}” is on the plateau", arm=self.experiment.label(stuck[0]))
         if claim.provided and not self._beats_baseline(*claim.provided):
-            unlearnt = f"{MEASURES[claim.provided[1]].title} was not learnt"
-            return Finding(claim, UNRESOLVED, gap, published, unlearnt)
-        return Finding(claim, verdict(gap), gap, published)
+            return Text("{measure} was not learnt", measure=MEASURES[claim.provided[1]].title)
+        has_baseline = self.baseline(measure) is not None
+        if has_baseline and not any(self._beats_baseline(arm, measure) for arm in arms):
+            return Text("neither arm beats the trivial baseline")
+        controls = [a.name for a in self.experiment.arms if not (a.pretrained or a.weights)]
+        if controls and controls[0] not in arms:
+            leads = [self._gap(arm, controls[0], measure)[0] for arm in arms]
+            if all(lead is not None and lead.low <= 0 for lead in leads):
+                return Text("neither arm beats random weights on this task")
+        return ""
 
 
 def recorded(experiment: str | Experiment) -> Results:

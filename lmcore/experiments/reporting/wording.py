@@ -1,27 +1,34 @@
 """Results in words and rows, the same on the command line and in the figures."""
 
 import math
+from statistics import fmean
 
 from lmcore.experiments.design.declarations import Experiment
-from lmcore.experiments.design.measures import MEASURES
+from lmcore.experiments.design.measures import MEASURES, SERIES, Series
 from lmcore.experiments.reporting.results import Finding, Results
 from lmcore.experiments.reporting.verdicts import (
     AGREES,
     DISAGREES,
+    NO_DIFFERENCE,
     UNRESOLVED,
+    UNTESTABLE,
     Interval,
     mean_interval,
 )
+from lmcore.messages import Text, arranged, joined
 
-VERDICT_LABELS = {
-    AGREES: "agrees",
-    DISAGREES: "disagrees",
-    UNRESOLVED: "not resolved at this scale",
+VERDICT_LABELS: dict[str, str] = {
+    AGREES: Text("agrees"),
+    DISAGREES: Text("disagrees"),
+    NO_DIFFERENCE: Text("no difference"),
+    UNTESTABLE: Text("can't be tested at this scale"),
+    UNRESOLVED: Text("not resolved at this scale"),
 }
+AXES = {"labels": Text("labelled sentences"), "layers": Text("layer")}
 
 
 def interval_text(interval: Interval, digits: int, sign: str = "") -> str:
-    reach = interval.high - interval.mean
+    reach = interval.reach
     return f"{interval.mean:{sign}.{digits}f}" + f" ± {reach:.{digits}f}" * math.isfinite(reach)
 
 
@@ -30,31 +37,59 @@ def gap_text(finding: Finding) -> str:
     return interval_text(finding.gap, digits, "+") if finding.gap else ""
 
 
+def verdict_text(finding: Finding) -> str:
+    """With its bound, where the verdict is that the arms do not differ."""
+    if finding.verdict != NO_DIFFERENCE or finding.gap is None:
+        return VERDICT_LABELS[finding.verdict]
+    digits, furthest = (
+        MEASURES[finding.claim.measure].digits,
+        max(-finding.gap.low, finding.gap.high),
+    )
+    bound = f"{math.ceil(furthest * 10**digits) / 10**digits:.{digits}f}"
+    return Text("no difference larger than {amount}", amount=_amount(finding, bound))
+
+
 def arm_text(results: Results, arm: str) -> str:
-    return results.experiment.label(arm) + " (on the plateau)" * results.on_plateau(arm)
+    label = results.experiment.label(arm)
+    return Text("{arm} (on the plateau)", arm=label) if results.on_plateau(arm) else label
 
 
 def evidence_text(experiment: Experiment, finding: Finding) -> str:
     claim, measure = finding.claim, MEASURES[finding.claim.measure]
     parts = []
     if finding.gap:
-        unit = "points" if measure.unit == "%" else measure.unit
-        verb = "leads" if finding.gap.mean >= 0 else "trails"
-        better, worse = experiment.label(claim.better), experiment.label(claim.worse)
-        lead = f"“{better}” {verb} “{worse}” by {gap_text(finding)[1:]} {unit}"
-        parts.append(f"{measure.title}: {lead}.")
-    if finding.reason:
-        parts.append(f"Not compared: {finding.reason}.")
-    if finding.published_gap is not None and claim.column:
+        values = {
+            "measure": measure.title,
+            "one": experiment.label(claim.better),
+            "other": experiment.label(claim.worse),
+            "amount": _amount(finding, gap_text(finding)[1:]),
+        }
         parts.append(
-            f"In the paper: {finding.published_gap:+g} on {experiment.label(claim.column)}."
+            Text("{measure}: “{one}” leads “{other}” by {amount}.", **values)
+            if finding.gap.mean >= 0
+            else Text("{measure}: “{one}” trails “{other}” by {amount}.", **values)
         )
-    return " ".join(parts)
+    if finding.reason:
+        parts.append(Text("Not compared: {reason}.", reason=finding.reason))
+    if finding.published_gap is not None and claim.column:
+        column, gap = experiment.published[claim.column], finding.published_gap
+        values = {"gap": f"{gap:g}", "column": experiment.label(claim.column)}
+        parts.append(
+            Text("In the paper: {gap} higher on {column}.", **values)
+            if column[claim.better] >= column[claim.worse]
+            else Text("In the paper: {gap} lower on {column}, where lower is better.", **values)
+        )
+    return joined(parts)
 
 
 def finding_text(experiment: Experiment, finding: Finding) -> str:
-    verdict = VERDICT_LABELS[finding.verdict]
-    return f"{finding.claim.text}: {verdict}.\n  {evidence_text(experiment, finding)}"
+    return arranged(
+        "{verdict}\n  {evidence}",
+        verdict=Text(
+            "{claim}: {verdict}.", claim=finding.claim.text, verdict=verdict_text(finding)
+        ),
+        evidence=evidence_text(experiment, finding),
+    )
 
 
 def score_rows(results: Results, measure: str) -> list[list[str]]:
@@ -74,6 +109,22 @@ def score_rows(results: Results, measure: str) -> list[list[str]]:
     return [[title, "mean", "seeds"], *rows] if rows else []
 
 
+def series_of(experiment: Experiment) -> list[Series]:
+    """The curves of which the experiment measures every point."""
+    return [s for s in SERIES.values() if set(s.points.values()) <= set(experiment.measures)]
+
+
+def series_rows(results: Results, series: Series) -> list[list[str]]:
+    """A header, and each arm's mean at each point."""
+    rows = []
+    for arm in results.runs:
+        scores = [results.scores(arm, measure) for measure in series.points.values()]
+        if any(scores):
+            rows.append([arm_text(results, arm), *(f"{fmean(s):.1f}" if s else "" for s in scores)])
+    header = [f"{series.title}, by {AXES[series.axis]}", *(f"{n:,}" for n in series.points)]
+    return [header, *rows] if rows else []
+
+
 def published_rows(experiment: Experiment) -> list[list[str]]:
     columns = experiment.published
     rows = [
@@ -85,3 +136,9 @@ def published_rows(experiment: Experiment) -> list[list[str]]:
         if any(arm.name in column for column in columns.values())
     ]
     return [["", *map(experiment.label, columns)], *rows] if rows else []
+
+
+def _amount(finding: Finding, number: str) -> str:
+    if MEASURES[finding.claim.measure].unit == "%":
+        return Text("{number} points", number=number)
+    return Text("{number} nats", number=number)

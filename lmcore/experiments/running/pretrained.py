@@ -7,14 +7,14 @@ from typing import Any
 
 import torch
 
-from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.checkpoints.checkpoint import Checkpoint, load_body
 from lmcore.errors import InputError
 from lmcore.experiments.design.declarations import Arm, Scale
 from lmcore.experiments.design.method import Method
 from lmcore.experiments.keys import method_settings, model_key
 from lmcore.experiments.running.language import zero_shot_scores
 from lmcore.experiments.running.texts import Texts
-from lmcore.models.architectures import build_model
+from lmcore.models.architectures import LanguageModel, build_model
 from lmcore.models.config import ModelConfig, preset
 from lmcore.objectives.batches import Objective
 from lmcore.storage import read_json, write_json
@@ -31,7 +31,7 @@ ZERO_SHOT_FILE = "zero_shot.json"
 @dataclass(frozen=True)
 class Pretrained:
     checkpoint: Checkpoint
-    run: PretrainingRun | None = None  # None for random weights.
+    run: PretrainingRun | None = None  # None for random or given weights.
     config: dict[str, Any] = field(default_factory=dict)
     zero_shot_curve: dict[str, list[float]] = field(default_factory=dict)
     rates_tried: dict[str, float | None] = field(default_factory=dict)
@@ -51,9 +51,7 @@ class Pretrainer:
         if not arm.pretrained:
             tokenizer = self._tokenized(arm).tokenizer
             config = replace(self._shape(arm), vocab_size=tokenizer.vocab_size)
-            with torch.random.fork_rng(devices=[]):
-                torch.default_generator.manual_seed(seed)
-                return Pretrained(Checkpoint(build_model(config), tokenizer))
+            return Pretrained(Checkpoint(random_model(config, seed), tokenizer))
         arm = arm.pretraining()
         if not arm.retune_rate:
             return self._train(arm, seed)
@@ -146,6 +144,22 @@ class Pretrainer:
         if point not in (points := _saved_points(path)):
             scores = zero_shot_scores(model, self.scale.tested // 2)
             write_json(path, points | {point: {"tokens": last["tokens"]} | scores})
+
+
+def given_weights(arm: Arm) -> Pretrained:
+    """The same for every seed. So is the random control of that shape: the seeds draw labels."""
+    assert arm.weights
+    checkpoint = load_body(arm.weights)
+    config = checkpoint.model.config
+    if not arm.pretrained:
+        checkpoint = Checkpoint(random_model(config, 0), checkpoint.tokenizer)
+    return Pretrained(checkpoint, config={"model": asdict(config)})
+
+
+def random_model(config: ModelConfig, seed: int) -> LanguageModel:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return build_model(config)
 
 
 def _saved_points(path: Path) -> dict[str, dict[str, float]]:

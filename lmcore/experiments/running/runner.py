@@ -3,28 +3,26 @@
 import os
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from lmcore.arguments import plain
+from lmcore.checkpoints.hub import is_local
 from lmcore.errors import DivergedError, InputError, LmcoreWarning, require_at_least, warn
 from lmcore.experiments.design.declarations import Arm, Experiment, Scale, choose_scale
+from lmcore.experiments.design.measures import MEASURES, STAND_INS
 from lmcore.experiments.design.method import METHOD
-from lmcore.experiments.keys import method_settings
 from lmcore.experiments.papers.catalogue import find
-from lmcore.experiments.records import Record, experiments_folder, read_record, source_version
+from lmcore.experiments.records import Record, experiments_folder
 from lmcore.experiments.reporting.results import Results
+from lmcore.experiments.running.labelled import Labelled, data_folder, find_tasks
 from lmcore.experiments.running.pretrained import Pretrainer
-from lmcore.experiments.running.scoring import Scorer
 from lmcore.experiments.running.texts import read_texts
-from lmcore.hardware import Hardware, choose_hardware
-from lmcore.storage import PathLike, locked, writing_to
+from lmcore.experiments.running.workbench import Workbench
+from lmcore.hardware import choose_hardware
+from lmcore.storage import PathLike, writing_to
 from lmcore.text.corpus import Corpus
-
-CURVE_POINTS = 20
 
 
 def run(
@@ -34,6 +32,8 @@ def run(
     seeds: int | Iterable[int] = 3,
     arms: Sequence[str] | None = None,
     text: PathLike | Sequence[PathLike] | Corpus | None = None,
+    data: PathLike | None = None,
+    stand_ins: bool = True,
     out: PathLike | None = None,
     device: str = "auto",
     precision: str = "auto",
@@ -41,9 +41,14 @@ def run(
 ) -> Results:
     """Run an experiment. The same call resumes it, and reuses whatever other experiments share.
 
+    experiment: its name, or a declaration of your own.
+    scale: "quick", "laptop", "gpu", or a `Scale` of your own. "quick" downloads nothing.
     seeds: how many, counting from 0, or the seeds themselves.
     arms: the names of those to run. With none, all of them.
     text: to pre-train on, in place of the default corpus. The downstream tasks stay the same.
+    data: a folder that holds UD English EWT, SST-2 and QNLI. With none, they are looked for in
+        $LMCORE_DATA, and then downloaded if the scale allows it.
+    stand_ins: False saves the time of the tasks that are made from the default corpus.
     out: the folder of records and models. With none, it is in `lmcore.runs_folder()`.
     """
     if int(os.environ.get("WORLD_SIZE", 1)) > 1:
@@ -60,96 +65,58 @@ def run(
         experiment.arms if arms is None else [experiment.arm(name) for name in dict.fromkeys(arms)]
     )
     hardware, folder = choose_hardware(device, precision), experiments_folder(out)
+    measures, tasks = _measures(experiment, scale, data_folder(data), stand_ins)
+    runs: dict[str, list[Record]] = {arm.name: [] for arm in chosen}
+    if not measures:
+        warn(
+            f"{experiment.name} was not run: it needs real labelled tasks. Choose the laptop "
+            "scale, which downloads them, or name their folder with --data."
+        )
+        return Results(experiment, runs, "yours")
     with writing_to(folder):
         (folder / "records").mkdir(parents=True, exist_ok=True)
     texts = read_texts(text)
     pretrainer = Pretrainer(METHOD, scale, texts, folder / "models", device, precision, progress)
+    bench = Workbench(experiment.name, measures, tasks, pretrainer, hardware, folder)
 
-    runs: dict[str, list[Record]] = {arm.name: [] for arm in chosen}
     diverged = []
-    work = [(seed, arm) for seed in numbers for arm in chosen]
+    work = _in_order(_at_hand(chosen, scale), numbers)
     with warnings.catch_warnings(), tqdm(work, unit="run", disable=not progress) as bar:
         # A plateau or a collapse is a result here, and the report gives it.
         warnings.simplefilter("ignore", LmcoreWarning)
-        for seed, arm in bar:
+        for arm, seed in bar:
             bar.set_description(f"{arm.name}, seed {seed}")
             try:
-                record = _complete(experiment, arm, seed, pretrainer, hardware, folder / "records")
-                runs[arm.name].append(record)
+                runs[arm.name].append(bench.complete(arm, seed))
             except DivergedError:
                 diverged.append(f"{arm.name} with seed {seed}")
     if diverged:
         warn(f"These diverged and are left out: {', '.join(diverged)}. Give them a lower rate.")
-    return Results(experiment, runs, "yours")
+    return Results(experiment, runs, "yours", len(diverged))
 
 
-def _complete(
-    experiment: Experiment,
-    arm: Arm,
-    seed: int,
-    pretrainer: Pretrainer,
-    hardware: Hardware,
-    folder: Path,
-) -> Record:
-    """Add whatever this experiment needs to the run's record."""
-    scale, texts = pretrainer.scale, pretrainer.texts
-    record = Record(
-        arm=arm.settings(),
-        scale=scale.settings(),
-        seed=seed,
-        text_sha256=texts.sha256,
-        text=texts.name,
-        scale_name=scale.name,
-        method=method_settings(pretrainer.method),
-        commit=source_version(),
-        hardware=hardware.describe(),
-    )
-    locks = folder.with_name("locks")
-    with locked(locks / record.key):  # Another process may be at the same run.
-        path = folder / f"{record.key}.json"
-        stored = read_record(path) if path.is_file() else record
-        return _score(stored, experiment, arm, pretrainer, hardware, folder)
+def _measures(
+    experiment: Experiment, scale: Scale, root: Path | None, stand_ins: bool
+) -> tuple[list[str], dict[str, Labelled]]:
+    """Those that can be scored here, and the real tasks that they need."""
+    needs = {name: p.task for name in experiment.measures if (p := MEASURES[name].protocol)}
+    tasks = find_tasks(needs.values(), root, scale.downloads)
+    left_out = {name for name, task in needs.items() if task not in tasks}
+    left_out |= set() if stand_ins else set(STAND_INS)
+    return [name for name in experiment.measures if name not in left_out], tasks
 
 
-def _score(
-    record: Record,
-    experiment: Experiment,
-    arm: Arm,
-    pretrainer: Pretrainer,
-    hardware: Hardware,
-    folder: Path,
-) -> Record:
-    scale, texts, seed = pretrainer.scale, pretrainer.texts, record.seed
-    stored, record = record, replace(record, labels=record.labels | {experiment.name: arm.name})
-    if missing := [measure for measure in experiment.measures if measure not in record.scores]:
-        pretrained = pretrainer(arm, seed)
-        score = Scorer(pretrainer.method, arm, scale, seed, texts, pretrained, hardware)
-        if (training := pretrained.run) is not None:
-            if training.status == "diverged":
-                raise DivergedError
-            record = replace(
-                record,
-                config=pretrained.config,
-                seconds=round(training.seconds, 1),
-                context_gain=score.context_gain(),
-                curve=_curve(training.history),
-                zero_shot_curve=pretrained.zero_shot_curve,
-                rates_tried=pretrained.rates_tried,
-            )
-        for measure in missing:
-            value, baseline = score(measure) or (None, None)
-            record.scores[measure] = value
-            if baseline is not None:
-                record.baselines[measure] = baseline
-            record.save(folder)
-    elif record != stored:
-        record.save(folder)
-    return record
+def _at_hand(arms: Sequence[Arm], scale: Scale) -> list[Arm]:
+    far = [a for a in arms if a.weights and not scale.downloads and not is_local(a.weights)]
+    if far:
+        warn(
+            f"The {scale.name} scale downloads nothing, so these are left out: "
+            f"{', '.join(arm.name for arm in far)}. Choose the laptop scale."
+        )
+    return [arm for arm in arms if arm not in far]
 
 
-def _curve(history: list[dict[str, Any]]) -> dict[str, list[float]]:
-    rows = history[:: -max(len(history) // CURVE_POINTS, 1)][::-1]
-    return {
-        "tokens": [row["tokens"] for row in rows],
-        "loss": [round(row["token_loss"], 3) for row in rows],
-    }
+def _in_order(arms: Sequence[Arm], seeds: Sequence[int]) -> list[tuple[Arm, int]]:
+    """Seed by seed, so that a run cut short still compares its arms. Given weights load once."""
+    trained = [(arm, seed) for seed in seeds for arm in arms if not arm.weights]
+    return trained + [(arm, seed) for arm in arms if arm.weights for seed in seeds]

@@ -1,4 +1,4 @@
-"""Scores one arm's model on each measure. Nothing is selected on the examples that are scored."""
+"""Scores one arm's model on the measures that need nothing but the text."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,7 +45,7 @@ class Scorer:
         """None where the measure means nothing for this arm."""
         if (task := measure.removesuffix("-frozen")) in downstream.TASKS:
             return self._transfer(task, frozen=task != measure)
-        if not self.arm.pretrained:
+        if self.pretrained.run is None:
             return None
         if measure.startswith("zero-shot"):
             return self._zero_shot(measure)
