@@ -8,7 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from lmcore.exercises.checking import Exercise, random_tensors
+from lmcore.exercises.checking import Exercise, Function, random_tensors
+from lmcore.messages import Text
 
 CLS, SEP, IGNORE = 101, 102, -100
 ACTIONS = ("mask", "random", "keep")
@@ -36,6 +37,28 @@ def _shares(actions: Any) -> list[float]:
     return [float(np.mean(np.asarray(actions) == action)) for action in ACTIONS]
 
 
+def _is_not_drawn(answer: Function) -> str:
+    """The right shares can be had with no chance at all."""
+
+    def drawn(count: int, seed: int) -> np.ndarray:
+        return np.asarray(answer(count, np.random.default_rng(seed)))
+
+    actions = drawn(20_000, 0)
+    if actions.shape != (20_000,):
+        return Text("Return one action for each target.")
+    if np.array_equal(actions, drawn(20_000, 1)):
+        return Text("Every seed gives the same actions. Draw each target's action from `rng`.")
+    if not np.array_equal(actions, drawn(20_000, 0)):
+        return Text("The same seed gives different actions. Draw every random number from `rng`.")
+    after_mask = actions[1:][actions[:-1] == "mask"]
+    if not np.allclose(_shares(after_mask), (0.8, 0.1, 0.1), atol=0.015):
+        return Text("A target's action depends on its neighbour's. Draw each one on its own.")
+    few = [action for seed in range(700) for action in drawn(3, seed)]
+    if len(few) != 2100 or not np.allclose(_shares(few), (0.8, 0.1, 0.1), atol=0.04):
+        return Text("With only three targets the shares are wrong. Draw each one on its own.")
+    return ""
+
+
 def _masked_loss(logits: Tensor, labels: Tensor, slip: str = "") -> Tensor:
     scored = labels > 0 if slip == "zero" else labels != IGNORE
     total = F.cross_entropy(logits[scored], labels[scored], reduction="sum")
@@ -54,6 +77,8 @@ def _group_words(tokens: list[str], slip: str = "") -> list[list[int]]:
     for position, token in enumerate(tokens):
         if token.startswith("##") and slip != "apart":
             words[-1].append(position)
+        elif slip == "brackets" and token.startswith("["):
+            continue
         elif slip == "special" or token not in ("[CLS]", "[SEP]", "[PAD]"):
             words.append([position])
     return words
@@ -81,6 +106,7 @@ def _span_cases() -> list[tuple[Any, ...]]:
         ([0, 3, 0, 4, 0], [0, 0, 5, 1, 2], 3),
         ([5, 0, 1, 0, 0], [0, 2, 4, 0, 5], 2),
         ([0, 6, 0, 1], [0, 6, 1, 0], 3),
+        ([5, 0, 4, 0], [0, 1, 0, 3], 2),
     ]
     return [(torch.tensor(a).float(), torch.tensor(b).float(), n) for a, b, n in scores]
 
@@ -97,38 +123,50 @@ EXERCISES = {
         _pair_input,
         lambda: [([1037], [1038]), ([5, 6, 7], [8, 9])],
         {
-            "separator": "The first [SEP] closes A, and belongs to segment 0.",
-            "last": "B is closed by a [SEP] too.",
+            "separator": Text("The first [SEP] closes A, and belongs to segment 0."),
+            "last": Text("B is closed by a [SEP] too."),
         },
     ),
     "fit-pair": Exercise(
         _fit_pair,
-        lambda: [([1, 2, 3, 4, 5, 6], [7, 8], 8), ([1, 2, 3], [4, 5, 6, 7], 7), ([1], [2], 9)],
+        lambda: [
+            ([1, 2, 3, 4, 5, 6], [7, 8], 8),
+            ([1, 2, 3], [4, 5, 6, 7], 7),
+            ([1], [2], 9),
+            ([1], [2, 3, 4, 5, 6, 7], 7),
+        ],
         {
-            "markers": "[CLS] and the two [SEP] take three of the places.",
-            "second": "That always cuts B, and may leave none of it. Cut whichever is longer.",
-            "front": "Fine-tuning cuts from the back.",
+            "markers": Text("[CLS] and the two [SEP] take three of the places."),
+            "second": Text(
+                "That always cuts B, and may leave none of it. Cut whichever is longer."
+            ),
+            "front": Text("Fine-tuning cuts from the back."),
         },
     ),
     "choose-actions": Exercise(
         _choose_actions,
         lambda: [(100_000, np.random.default_rng(seed)) for seed in (0, 1)],
         {
-            "tenth": "The shares are 80/2/18. The second draw applies to only a fifth.",
-            "independent": "The shares are 72/10/18. A random token is overwriting some masks.",
-            "none": "No target is ever kept.",
+            "tenth": Text("The shares are 80/2/18. The second draw applies to only a fifth."),
+            "independent": Text(
+                "The shares are 72/10/18. A random token is overwriting some masks."
+            ),
+            "none": Text("No target is ever kept."),
         },
         summary=_shares,
         tolerance=0.007,
+        audit=_is_not_drawn,
     ),
     "masked-loss": Exercise(
         _masked_loss,
         _masked_cases,
         {
-            "slots": "Divide by the number of targets, and not by the number of positions.",
-            "sum": "That is the total. Take the mean over the targets.",
-            "zero": "0 is a real id. Only -100 marks a position that is not scored.",
-            "empty": "With no targets that is 0 / 0, and one NaN ruins every weight. Return 0.",
+            "slots": Text("Divide by the number of targets, and not by the number of positions."),
+            "sum": Text("That is the total. Take the mean over the targets."),
+            "zero": Text("0 is a real id. Only -100 marks a position that is not scored."),
+            "empty": Text(
+                "With no targets that is 0 / 0, and one NaN ruins every weight. Return 0."
+            ),
         },
     ),
     "group-words": Exercise(
@@ -136,30 +174,34 @@ EXERCISES = {
         lambda: [
             (["[CLS]", "un", "##bol", "##ted", "it", "[SEP]", "[PAD]"],),
             (["a", "b", "##c"],),
+            (["[CLS]", "[UNK]", "#", "[", "a", "[SEP]", "b", "##c", "[SEP]"],),
         ],
         {
-            "apart": "A piece that begins with ## belongs to the word before it.",
-            "special": "[CLS], [SEP] and [PAD] are not words, and must never be targets.",
+            "apart": Text("A piece that begins with ## belongs to the word before it."),
+            "special": Text("[CLS], [SEP] and [PAD] are not words, and must never be targets."),
+            "brackets": Text("That drops [UNK] and a plain [ too. Each of those is a word."),
         },
     ),
     "next-sentence-loss": Exercise(
         _next_sentence_loss,
         lambda: [(*random_tensors((3, 2)), torch.tensor(y)) for y in ([0, 1, 0], [1, 1, 0])],
         {
-            "ignored": "0 is the padding id, but here it is also the label for “B follows A”.",
-            "swapped": "In BERT's weights, class 0 is “B follows A” and class 1 is “random”.",
-            "softmax": "cross_entropy takes logits. It applies the softmax itself.",
+            "ignored": Text(
+                "0 is the padding id, but here it is also the label for “B follows A”."
+            ),
+            "swapped": Text("In BERT's weights, class 0 is “B follows A” and class 1 is “random”."),
+            "softmax": Text("cross_entropy takes logits. It applies the softmax itself."),
         },
     ),
     "best-span": Exercise(
         _best_span,
         _span_cases,
         {
-            "apart": "Chosen apart, the end can come before the start. Score pairs.",
-            "greedy": "The best start need not belong to the best pair. Try every start.",
-            "limit": "A span may have `longest` tokens at most.",
-            "one-more": "The span from i to j has j − i + 1 tokens.",
-            "single": "A span may be one token, with j = i.",
+            "apart": Text("Chosen apart, the end can come before the start. Score pairs."),
+            "greedy": Text("The best start need not belong to the best pair. Try every start."),
+            "limit": Text("A span may have `longest` tokens at most."),
+            "one-more": Text("The span from i to j has j − i + 1 tokens."),
+            "single": Text("A span may be one token, with j = i."),
         },
     ),
     "answer-f1": Exercise(
@@ -169,8 +211,8 @@ EXERCISES = {
             for said, true in [("new new york", "new york"), ("bora bora", "bora bora"), ("a", "b")]
         ],
         {
-            "set": "A set forgets repeats, so a perfect “bora bora” scores only a half.",
-            "repeats": "A true word can be matched only as often as it occurs.",
+            "set": Text("A set forgets repeats, so a perfect “bora bora” scores only a half."),
+            "repeats": Text("A true word can be matched only as often as it occurs."),
         },
     ),
 }

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from lmcore.messages import Text, translate
+
 Function = Callable[..., Any]
 LONGEST_QUOTE = 300
+_UNWRITTEN = Text("It returns nothing yet. Write your answer, and rerun.")
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,7 @@ class Feedback:
         return self.correct
 
     def __repr__(self) -> str:
-        return f"{'✓' if self.correct else '✗'} {self.message}"
+        return f"{'✓' if self.correct else '✗'} {translate(self.message)}"
 
 
 @dataclass(frozen=True)
@@ -36,33 +39,53 @@ class Exercise:
     hints: Mapping[str, str]
     summary: Function = lambda result: result  # What is compared, where results are random.
     tolerance: float = 1e-4
+    # For an answer whose results are right: a hint if its way of getting them is not, or "".
+    audit: Callable[[Function], str] = lambda answer: ""
 
     def check(self, answer: Function) -> Feedback:
         if not callable(answer):
-            return Feedback(False, "Pass the function itself, without calling it.")
+            return Feedback(False, Text("Pass the function itself, without calling it."))
         cases, given = self.cases(), []
         for case in cases:
             try:
                 result = answer(*copy.deepcopy(case))
                 if result is None or result is ...:
-                    return Feedback(False, "It returns nothing yet. Write your answer, and rerun.")
-                given.append(_plain(self.summary(result)))
+                    return Feedback(False, _UNWRITTEN)
+                given.append(as_plain(self.summary(result)))
+            except NotImplementedError:
+                return Feedback(False, _UNWRITTEN)
             except Exception as error:  # Whatever the reader's code raises is feedback.
-                return Feedback(False, f"On {_quote(case)} it raises {error!r}.")
+                return Feedback(
+                    False, Text("On {case} it raises {error!r}.", case=_quote(case), error=error)
+                )
 
         def results(**slip: str) -> list[Any]:
-            return [_plain(self.summary(self.model(*copy.deepcopy(c), **slip))) for c in cases]
+            return [as_plain(self.summary(self.model(*copy.deepcopy(c), **slip))) for c in cases]
 
         right = results()
         if self._same(given, right):
-            return Feedback(True, f"Correct, on all {len(cases)} cases.")
+            try:
+                hint = self.audit(answer)
+            except Exception as error:
+                hint = Text("On another case it raises {error!r}.", error=error)
+            return Feedback(
+                not hint, hint or Text("Correct, on all {count} cases.", count=len(cases))
+            )
         for slip, hint in self.hints.items():
             if self._same(given, results(slip=slip)):
                 return Feedback(False, hint)
         case, yours, ours = next(
             each for each in zip(cases, given, right, strict=True) if not self._same(*each[1:])
         )
-        return Feedback(False, f"On {_quote(case)} it gives {_quote(yours)}, not {_quote(ours)}.")
+        return Feedback(
+            False,
+            Text(
+                "On {case} it gives {yours}, not {ours}.",
+                case=_quote(case),
+                yours=_quote(yours),
+                ours=_quote(ours),
+            ),
+        )
 
     def _same(self, first: Any, second: Any) -> bool:
         if isinstance(first, list) and isinstance(second, list):
@@ -77,11 +100,11 @@ def random_tensors(*shapes: tuple[int, ...]) -> tuple[torch.Tensor, ...]:
     return tuple(torch.randn(shape, generator=generator) for shape in shapes)
 
 
-def _plain(value: Any) -> Any:
+def as_plain(value: Any) -> Any:
     """Tensors, arrays, tuples and lists all count as the same."""
     if isinstance(value, torch.Tensor | np.ndarray | np.generic):
         return value.tolist()
-    return list(map(_plain, value)) if isinstance(value, list | tuple | range) else value
+    return list(map(as_plain, value)) if isinstance(value, list | tuple | range) else value
 
 
 def _quote(value: Any) -> str:

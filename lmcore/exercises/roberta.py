@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from lmcore.exercises.checking import Exercise
+from lmcore.messages import Text
 
 
 def _positions(ids: Tensor, pad_id: int, slip: str = "") -> Tensor:
@@ -74,18 +75,18 @@ EXERCISES = {
         _positions,
         lambda: [(torch.tensor([0, 31414, 232, 2, 1, 1]), 1), (torch.tensor([0, 7, 2, 3]), 3)],
         {
-            "padding": "Padding is not counted: its position is `pad_id`.",
-            "zero": "RoBERTa's first real token has position `pad_id` + 1, and not 0.",
-            "low": "One too low. The row `pad_id` belongs to padding.",
+            "padding": Text("Padding is not counted: its position is `pad_id`."),
+            "zero": Text("RoBERTa's first real token has position `pad_id` + 1, and not 0."),
+            "low": Text("One too low. The row `pad_id` belongs to padding."),
         },
     ),
     "pack": Exercise(
         _pack,
         lambda: [([3, 4, 3, 5, 6, 2], 10), ([2, 2], 5)],
         {
-            "exact": "A sentence that fills the room exactly still fits.",
-            "over": "Ask whether the sentence fits before you add it.",
-            "last": "The last sequence is lost, because nothing overflows it.",
+            "exact": Text("A sentence that fills the room exactly still fits."),
+            "over": Text("Ask whether the sentence fits before you add it."),
+            "last": Text("The last sequence is lost, because nothing overflows it."),
         },
     ),
     "accumulate": Exercise(
@@ -94,44 +95,54 @@ EXERCISES = {
             ([torch.tensor([1.0, 0.0]), torch.tensor([0.0, 2.0])], n) for n in ([1, 9], [4, 2])
         ],
         {
-            "equal": "That weighs the parts equally, so a target in a small part counts for more.",
-            "sum": "That grows with the number of parts. The whole batch's loss is a mean.",
-            "parts": "Divide by the number of targets, and not by the number of parts.",
+            "equal": Text(
+                "That weighs the parts equally, so a target in a small part counts for more."
+            ),
+            "sum": Text("That grows with the number of parts. The whole batch's loss is a mean."),
+            "parts": Text("Divide by the number of targets, and not by the number of parts."),
         },
     ),
     "with-option": Exercise(
         _with_option,
         lambda: [("She opened the _ and left.", "door"), ("What did she open?", "The door.")],
         {
-            "append": "If the question has a blank, the option goes in the blank.",
-            "fill": "With no blank the option is lost, and all four sequences are the same.",
-            "space": "Put a space before an option that follows the question.",
+            "append": Text("If the question has a blank, the option goes in the blank."),
+            "fill": Text("With no blank the option is lost, and all four sequences are the same."),
+            "space": Text("Put a space before an option that follows the question."),
         },
     ),
     "matthews": Exercise(
         _matthews,
         lambda: [(6, 1, 2, 3), (7, 3, 0, 0), (0, 4, 4, 0)],
         {
-            "accuracy": "That is accuracy, which a model can raise just by always saying yes.",
-            "root": "Divide by the square root of the product.",
+            "accuracy": Text(
+                "That is accuracy, which a model can raise just by always saying yes."
+            ),
+            "root": Text("Divide by the square root of the product."),
         },
     ),
     "gap-error": Exercise(
         _gap_error,
         lambda: [([84.0, 85.0, 83.0], [82.0, 86.0, 81.0]), ([1.0, 2.0], [1.0, 1.5, 3.0, 2.0])],
         {
-            "biased": "Divide by n − 1 for the variance: NumPy divides by n unless ddof=1.",
-            "seeds": "That is the spread of one run. A mean of n has its variance divided by n.",
-            "added": "Independent errors add as squares, under one square root.",
+            "biased": Text("Divide by n − 1 for the variance: NumPy divides by n unless ddof=1."),
+            "seeds": Text(
+                "That is the spread of one run. A mean of n has its variance divided by n."
+            ),
+            "added": Text("Independent errors add as squares, under one square root."),
         },
     ),
     "majority-baseline": Exercise(
         _majority_baseline,
-        lambda: [([*"aaab"], [*"abbbc"]), ([*"xyyzy"], [*"yyyx"])],
+        lambda: [([*"aaab"], [*"abbbbc"]), ([*"xyyzy"], [*"yyyx"])],
         {
-            "peek": "That picks the class by looking at the dev labels, as no real model can.",
-            "training": "Pick the class on the training set, but score it on the dev set.",
-            "chance": "That is a blind guess. With uneven classes, the commonest does better.",
+            "peek": Text(
+                "That picks the class by looking at the dev labels, as no real model can."
+            ),
+            "training": Text("Pick the class on the training set, but score it on the dev set."),
+            "chance": Text(
+                "That is a blind guess. With uneven classes, the commonest does better."
+            ),
         },
     ),
 }

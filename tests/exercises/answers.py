@@ -107,7 +107,7 @@ ANSWERS = {
         {"future": lambda n: np.tri(n).T, "see itself": lambda n: np.tri(n, k=-1)},
     ),
     "layer-norm": (
-        lambda x, g, b, eps: F.layer_norm(x, x.shape[-1:], g, b, eps),
+        lambda x, g, b, e: (x - x.mean(1, True)) * (x.var(1, False, True) + e).rsqrt() * g + b,
         {
             "d − 1": lambda x, g, b, e: (
                 g * (x - x.mean(1, True)) / (x.var(1, keepdim=True) + e) ** 0.5 + b

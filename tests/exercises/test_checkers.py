@@ -10,6 +10,7 @@ import lmcore
 from lmcore.exercises import _EXERCISES, check
 from tests.book.support import CHAPTERS, cells
 from tests.exercises.answers import ANSWERS
+from tests.exercises.wrong_answers import WRONG
 
 NAMES = list(_EXERCISES)
 
@@ -48,6 +49,19 @@ def test_the_cases_tell_every_mistake_from_the_others(name):
         assert (
             check(name, lambda *case, slip=slip: exercise.model(*case, slip=slip)).message == hint
         )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_several_more_plausible_wrong_answers_fail(name):
+    assert len(WRONG[name]) >= 3
+    assert [number for number, answer in enumerate(WRONG[name]) if check(name, answer)] == []
+
+
+def test_layer_norm_is_checked_against_pytorchs_and_refuses_it():
+    def ready_made(x, gain, bias, eps):
+        return torch.nn.functional.layer_norm(x, x.shape[-1:], gain, bias, eps)
+
+    assert "PyTorch's own" in check("layer-norm", ready_made).message  # Said only of right values.
 
 
 def test_an_unforeseen_answer_is_shown_its_case():
