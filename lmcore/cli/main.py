@@ -13,6 +13,7 @@ from typing import Any
 from lmcore import __version__
 from lmcore.checkpoints.pickles import allowing_pickles
 from lmcore.cli import (
+    assignment,
     data,
     experiment,
     explore,
@@ -34,7 +35,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"lmcore {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for module in (explore, inspection, prediction, pretrain, finetune, task_use, data, experiment):
+    for module in (
+        explore,
+        inspection,
+        prediction,
+        pretrain,
+        finetune,
+        task_use,
+        data,
+        experiment,
+        assignment,
+    ):
         module.add_commands(commands)
     parser.set_defaults(allow_pickle=False)
     for name in ("fill-mask", "generate", "pretrain", "finetune", "evaluate", "predict"):

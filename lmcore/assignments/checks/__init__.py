@@ -1,0 +1,24 @@
+"""Checks a reader's answer to a step by what it does, so that any correct design passes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from lmcore.assignments.catalogue import name_defined_by
+from lmcore.assignments.checks import ablation, loading, models, objectives, tokenizers, training
+from lmcore.assignments.checks.judging import Check, judge
+from lmcore.exercises import Feedback
+
+_CHECKS: dict[str, Check] = (
+    tokenizers.CHECKS
+    | models.CHECKS
+    | training.CHECKS
+    | objectives.CHECKS
+    | loading.CHECKS
+    | ablation.CHECKS
+)
+
+
+def check_step(step: str, names: Mapping[str, Any]) -> Feedback:
+    """Check a step whose answer is among `names`. In a notebook, pass `globals()`."""
+    name_defined_by(step)
+    return judge(_CHECKS[step], names)

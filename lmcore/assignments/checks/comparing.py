@@ -1,0 +1,149 @@
+"""Runs a reader's module on its own device, and compares what comes out with what should."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lmcore.assignments.checks.judging import Mistake, require
+from lmcore.assignments.checks.weights import Weights, count_weights
+from lmcore.messages import Text
+
+# Of the largest value. Rounding stays well below it, and the two forms of GELU differ by more.
+TOLERANCE = 2e-5
+
+
+@dataclass(frozen=True)
+class Trial:
+    module: nn.Module
+    inputs: tuple[Tensor, ...]
+    expected: Callable[..., Any]  # Takes the inputs, and `slip`.
+    unset: tuple[str, ...]  # The parameters that loading left as they were.
+    is_real: Tensor | None = None  # Nothing is asked of the outputs at padding.
+
+
+def filled(
+    module: Any, weights: Weights, load: Callable[[], None] | None = None
+) -> tuple[str, ...]:
+    """Load the weights, and name the parameters that this did not change."""
+    name = type(module).__name__
+    require(
+        isinstance(module, nn.Module), Text("{name} must be a subclass of nn.Module.", name=name)
+    )
+    require(
+        hasattr(module, "load"),
+        Text("{name} needs a load method. The check gives it weights.", name=name),
+    )
+    before = {key: value.detach().clone() for key, value in module.named_parameters()}
+    if load is None:
+        module.load(copy.deepcopy(weights))
+    else:
+        load()
+    yours = sum(value.numel() for value in module.parameters())
+    ours = count_weights(weights)
+    require(
+        yours <= ours,
+        Text(
+            "{name} has {yours:,} parameters, and should have {ours:,}. Look for a layer too "
+            "many, or an output layer that does not share the token table.",
+            name=name,
+            yours=yours,
+            ours=ours,
+        ),
+    )
+    require(
+        yours >= ours,
+        Text(
+            "{name} has {yours:,} parameters, and should have {ours:,}. Look for a missing "
+            "bias, a list that is not an nn.ModuleList, or a tensor that is not an "
+            "nn.Parameter.",
+            name=name,
+            yours=yours,
+            ours=ours,
+        ),
+    )
+    return tuple(
+        key
+        for key, value in module.named_parameters()
+        if key in before and torch.equal(value.detach().cpu(), before[key].cpu())
+    )
+
+
+def device_of(module: nn.Module) -> torch.device:
+    return next(module.parameters()).device
+
+
+def outputs(module: nn.Module, inputs: Sequence[Tensor], shapes: list[list[int]]) -> list[Tensor]:
+    with torch.no_grad():
+        given = _listed(module.eval()(*(each.clone().to(device_of(module)) for each in inputs)))
+    require(
+        all(isinstance(each, Tensor) for each in given),
+        Text("forward must return tensors. Is its `return` missing?"),
+    )
+    found = [list(each.shape) for each in given]
+    require(
+        found == shapes,
+        Text(
+            "forward gives results of the shapes {found}, and not {shapes}.",
+            found=found,
+            shapes=shapes,
+        ),
+    )
+    return [each.cpu().float() for each in given]
+
+
+def compare(trials: Sequence[Trial], hints: Mapping[str, str], tolerance: float = TOLERANCE) -> str:
+    """An answer that agrees with a mistake in every trial gets that mistake's hint."""
+
+    def expected(slip: str) -> list[list[Tensor]]:
+        return [_listed(trial.expected(*trial.inputs, slip=slip)) for trial in trials]
+
+    def flat(results: list[list[Tensor]]) -> list[Tensor]:
+        return [
+            each[trial.is_real] if trial.is_real is not None and each.ndim == 3 else each
+            for trial, result in zip(trials, results, strict=True)
+            for each in result
+        ]
+
+    right = expected("")
+    given = flat(
+        [
+            outputs(trial.module, trial.inputs, [list(each.shape) for each in result])
+            for trial, result in zip(trials, right, strict=True)
+        ]
+    )
+    if (gap := largest_gap(given, flat(right))) <= tolerance:
+        return Text("Correct, on all {count} cases.", count=len(trials))
+    for slip, hint in hints.items():
+        require(largest_gap(given, flat(expected(slip))) > tolerance, hint)
+    unset = ", ".join(trials[0].unset[:4])
+    require(not unset, Text("Loading does not set these parameters: {unset}.", unset=unset))
+    require(
+        gap < torch.inf, Text("The result has NaN in it. Is there a query that may see no key?")
+    )
+    raise Mistake(
+        Text(
+            "The shapes are right, but a value is off by {gap:.2%} of the largest. Check the "
+            "earlier steps, then follow the equations line by line, and see that each weight "
+            "is in its place.",
+            gap=gap,
+        )
+    )
+
+
+def largest_gap(given: Sequence[Tensor], right: Sequence[Tensor]) -> float:
+    """As a share of the largest value. NaN agrees only with NaN."""
+    gaps = [0.0]
+    for yours, ours in zip(given, right, strict=True):
+        if not torch.equal(yours.isnan(), ours.isnan()):
+            return torch.inf
+        largest = ours.nan_to_num().abs().max().clamp(min=1e-30)
+        gaps.append(float((yours - ours).nan_to_num().abs().max() / largest))
+    return max(gaps)
+
+
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple | list) else [result]

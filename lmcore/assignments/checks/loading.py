@@ -1,0 +1,167 @@
+"""Checks a loader on small files that have every oddity of the released ones."""
+
+import copy
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lmcore.assignments.checks import forward
+from lmcore.assignments.checks.comparing import Trial, compare, filled
+from lmcore.assignments.checks.judging import Check, Mistake, Names, answer
+from lmcore.assignments.checks.models import (
+    MAX_LENGTH,
+    VOCAB_SIZE,
+    bert_inputs,
+    check_bert,
+    check_gpt,
+)
+from lmcore.assignments.checks.weights import RandomWeights, Weights
+from lmcore.messages import Text
+
+WIDTH, HEADS = 16, 2
+DEPTHS = (2, 11)  # In the deeper file, "layer.1" is also the start of "layer.10".
+TOLERANCE = 2e-4
+HINTS = {
+    "norms-swapped": Text("The two LayerNorms of a block have each other's weights."),
+    "swapped": Text("The query's weights and the key's have changed places."),
+    "first-block": Text("Every block has the weights of block 0."),
+    "output-transposed": Text(
+        "The attention's output matrix is the wrong way round. It is square, so no "
+        "error shows that. GPT-1 stores it as [inputs, outputs], and BERT as [outputs, "
+        "inputs]."
+    ),
+}
+_BERT_BLOCK = {
+    "attention_norm": "attention.output.LayerNorm",
+    "widen": "intermediate.dense",
+    "narrow": "output.dense",
+    "feed_forward_norm": "output.LayerNorm",
+}
+_BERT_REST = {
+    "embedding_norm": "bert.embeddings.LayerNorm",
+    "transform": "cls.predictions.transform.dense",
+    "transform_norm": "cls.predictions.transform.LayerNorm",
+    "pooler": "bert.pooler.dense",
+    "next_sentence": "cls.seq_relationship",
+}
+_BERT_TABLES = {"token": "word", "position": "position", "segment": "token_type"}
+
+
+def bert_file(w: Weights, is_old: bool) -> dict[str, Tensor]:
+    modules = {theirs: w[ours] for ours, theirs in _BERT_REST.items()}
+    for ours, theirs in _BERT_TABLES.items():
+        modules[f"bert.embeddings.{theirs}_embeddings"] = w["embeddings"][ours]
+    for number, block in enumerate(w["blocks"]):
+        parts = {theirs: block[ours] for ours, theirs in _BERT_BLOCK.items()}
+        for name, weights in block["attention"].items():
+            parts["attention." + ("output.dense" if name == "output" else f"self.{name}")] = weights
+        modules |= {f"bert.encoder.layer.{number}.{name}": each for name, each in parts.items()}
+    tensors = _flat(modules) | {"cls.predictions.bias": w["output_bias"].clone()}
+    if not is_old:
+        return tensors | {"bert.embeddings.position_ids": torch.arange(MAX_LENGTH)[None]}
+    return {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): tensor
+        for name, tensor in tensors.items()
+    }
+
+
+def gpt_file(w: Weights, is_old: bool) -> dict[str, Tensor]:
+    def conv1d(*layers: Weights) -> Weights:
+        weight, bias = (torch.cat([each[kind] for each in layers]) for kind in ("weight", "bias"))
+        return {"weight": weight.T.contiguous(), "bias": bias}
+
+    tables = w["embeddings"]
+    modules = {"tokens_embed": tables["token"], "positions_embed": tables["position"]}
+    for number, block in enumerate(w["blocks"]):
+        query, key, value, output = block["attention"].values()
+        parts = {
+            "attn.c_attn": conv1d(query, key, value),
+            "attn.c_proj": conv1d(output),
+            "ln_1": block["attention_norm"],
+            "mlp.c_fc": conv1d(block["widen"]),
+            "mlp.c_proj": conv1d(block["narrow"]),
+            "ln_2": block["feed_forward_norm"],
+        }
+        if is_old:
+            parts["attn"] = {"bias": torch.ones(1, 1, MAX_LENGTH, MAX_LENGTH).tril()}
+        modules |= {f"h.{number}.{name}": each for name, each in parts.items()}
+    return {"transformer." * (not is_old) + name: each for name, each in _flat(modules).items()}
+
+
+def _flat(modules: dict[str, Weights]) -> dict[str, Tensor]:
+    return {
+        f"{name}.{kind}": tensor.clone()
+        for name in sorted(modules)
+        for kind, tensor in modules[name].items()
+    }
+
+
+def _misloaded(model: Callable[..., Any], w: Weights, *inputs: Tensor, slip: str) -> Any:
+    w = copy.deepcopy(w) if slip else w
+    if slip == "first-block":
+        w["blocks"] = w["blocks"][:1] * len(w["blocks"])
+    for block in w["blocks"] if slip == "output-transposed" else ():
+        block["attention"]["output"]["weight"] = block["attention"]["output"]["weight"].T
+    return model(w, HEADS, *inputs, slip=slip)
+
+
+def _require_model(check: Check, names: Names, name: str) -> None:
+    try:
+        check(names)
+    except Mistake as mistake:
+        raise Mistake(
+            Text(
+                "The loader needs a correct {name} to fill. {hint}", name=name, hint=mistake.args[0]
+            )
+        ) from None
+
+
+def check_load_bert(names: Names) -> str:
+    load, trials = answer(names, "load_bert"), []
+    _require_model(check_bert, names, "BERT")
+    for layers, is_old in zip(DEPTHS, (False, True), strict=True):
+        random, model = (
+            RandomWeights(WIDTH),
+            names["BERT"](VOCAB_SIZE, MAX_LENGTH, WIDTH, HEADS, layers),
+        )
+        weights, inputs = random.bert(VOCAB_SIZE, MAX_LENGTH, layers), bert_inputs(random)
+        try:
+            unset = filled(model, weights, partial(load, model, bert_file(weights, is_old), layers))
+        except KeyError as error:
+            if is_old:
+                hint = Text(
+                    "This file has no {error}. Its LayerNorms have a gamma and a beta.", error=error
+                )
+                raise Mistake(hint) from None
+            raise
+        expected = partial(_misloaded, forward.bert, weights)
+        trials.append(Trial(model, inputs, expected, unset, inputs[2]))
+    return compare(trials, HINTS, TOLERANCE)
+
+
+def check_load_gpt(names: Names) -> str:
+    load, trials = answer(names, "load_gpt"), []
+    _require_model(check_gpt, names, "GPT")
+    for layers, is_old in zip(DEPTHS, (True, False), strict=True):
+        random, model = (
+            RandomWeights(WIDTH),
+            names["GPT"](VOCAB_SIZE, MAX_LENGTH, WIDTH, HEADS, layers),
+        )
+        weights, inputs = random.gpt(VOCAB_SIZE, MAX_LENGTH, layers), bert_inputs(random)[:1]
+        try:
+            unset = filled(model, weights, partial(load, model, gpt_file(weights, is_old), layers))
+        except KeyError as error:
+            if not is_old:
+                hint = Text(
+                    "This file has no {error}. Its names begin with “transformer.”.", error=error
+                )
+                raise Mistake(hint) from None
+            raise
+        trials.append(Trial(model, inputs, partial(_misloaded, forward.gpt, weights), unset))
+    return compare(trials, HINTS, TOLERANCE)
+
+
+CHECKS: dict[str, Check] = {"load-bert": check_load_bert, "load-gpt": check_load_gpt}

@@ -1,0 +1,178 @@
+"""Checks the three tokenizers."""
+
+import re
+import unicodedata
+from itertools import pairwise
+from typing import Any
+
+from lmcore.assignments.checks.judging import Check, Names, answer, by_cases, require
+from lmcore.assignments.solutions import tokenizers as solutions
+from lmcore.exercises import foundations
+from lmcore.exercises.checking import Exercise, as_plain
+from lmcore.messages import Text
+
+_WORDPIECE = foundations.EXERCISES["wordpiece"]
+_TOKENS = ["[PAD]", "[SEP]", "u", "un", "##n", "[UNK]", "##a", "##aff", "##able", "able", "[CLS]"]
+_TOKENS += ["##ff", ",", "!", "台", "cafe", "##s"]
+_COUNTS = {"low": 5, "lower": 2, "newest": 6, "widest": 3, "west": 1}
+_TRAINING = "the cat and the hat and the bat sat on the mat. then the rat ate the oats.\n" * 6
+_TRAINING += "台北 台中 台南 " * 5
+
+
+def _words(text: str, slip: str = "") -> list[str]:
+    hidden = {"case": "[A-Z]", "accents": "[à-ÿ]", "chinese": "[一-鿿]", "symbols": "[$+]"}
+    hidden["ascii"] = "[“”。—]"
+    if slip == "lost":
+        return [word for word in solutions.split_words(text) if word.isalnum()]
+    # A private-use character stands in for each one that the mistake would leave untouched.
+    kept = re.findall(hidden.get(slip, "(?!)"), text)
+    words = solutions.split_words(re.sub(hidden.get(slip, "(?!)"), "\ue000", text))
+    return [re.sub("\ue000", lambda _: kept.pop(0), word) for word in words]
+
+
+def _encode(text: str, vocabulary: dict[str, int], slip: str = "") -> list[int]:
+    words = text.split() if slip == "spaces" else solutions.split_words(text)
+    tokens = [piece for word in words for piece in _WORDPIECE.model(word, vocabulary, slip=slip)]
+    return [vocabulary[t] for t in (tokens if slip == "markers" else ["[CLS]", *tokens, "[SEP]"])]
+
+
+def _encode_cases() -> list[tuple[Any, ...]]:
+    vocabulary = {token: number for number, token in enumerate(_TOKENS)}
+    texts = ["Unaffable, able!", "un unaffz able", "zun 台北 Cafés", "unzable", ""]
+    return [(text, vocabulary) for text in texts]
+
+
+def _learn(counts: dict[str, int], count: int, slip: str = "") -> list[tuple[str, str]]:
+    if slip == "types":
+        counts = dict.fromkeys(counts, 1)
+    if slip == "apart":  # "<" stands for "</w>" as a symbol of its own, and sorts as that does.
+        merges = solutions.learn_merges({w + "<": n for w, n in counts.items()}, count)
+        return [(a, b.replace("<</w>", "</w>")) for a, b in merges]
+    merges = solutions.learn_merges(counts, count)
+    return [(a, b.removesuffix("</w>")) for a, b in merges] if slip == "unmarked" else merges
+
+
+def _apply(word: str, merges: list[tuple[str, str]], slip: str = "") -> list[str]:
+    if slip == "unmarked":
+        return solutions.apply_merges(word + "\ue000", merges)[:-1]
+    if slip != "leftmost":
+        return solutions.apply_merges(word, merges)
+    symbols = solutions.apply_merges(word, [])
+    while pairs := [pair for pair in pairwise(symbols) if pair in merges]:
+        symbols = solutions.merge_pair(symbols, pairs[0])
+    return symbols
+
+
+def _apply_cases() -> list[tuple[Any, ...]]:
+    merges = [("e", "s"), ("es", "t</w>"), ("l", "o"), ("w", "e"), ("lo", "w"), ("n", "e")]
+    return [(word, merges) for word in ("lowest", "lower", "nests", "lolos", "a")]
+
+
+def check_bytes(names: Names) -> str:
+    make = answer(names, "ByteTokenizer")
+    unseen = "  Él said:\t“你好” 🙂\r\n\n the  end " + unicodedata.normalize("NFD", "é")
+    require(
+        as_plain(make(_TRAINING, 0).encode(unseen)) == list(unseen.encode()),
+        Text(
+            "With no merges, the ids must be the text's UTF-8 bytes, with all of its white space."
+        ),
+    )
+    tokenizer = make(_TRAINING, 12)
+    for text in (_TRAINING, unseen, ""):
+        ids = as_plain(tokenizer.encode(text))
+        require(
+            all(0 <= each < 256 + 12 for each in ids),
+            Text("With 12 merges, every id is below 268."),
+        )
+        require(
+            tokenizer.decode(ids) == text,
+            Text(
+                "Decoding does not give the text back. Join all the tokens' bytes, and decode once."
+            ),
+        )
+    ids = as_plain(tokenizer.encode(_TRAINING))
+    ours = len(solutions.ByteTokenizer(_TRAINING, 12).encode(_TRAINING))
+    try:
+        pieces = [tokenizer.decode([each]) for each in {0xE5, *ids}]
+    except UnicodeDecodeError:
+        pieces = []
+    require("\ufffd" in pieces, Text("Part of a character must decode as U+FFFD, with no error."))
+    require(
+        not any(re.search(r"\S ", piece) for piece in pieces),
+        Text(
+            "A token joins a word to the space after it. Cut the text into words before you merge."
+        ),
+    )
+    require(
+        len(ids) <= 1.1 * ours,
+        Text(
+            "The training text takes {count} tokens, where about {ours} are enough. Merge "
+            "the commonest pair, count again after each merge, and keep the space before "
+            "each word.",
+            count=len(ids),
+            ours=ours,
+        ),
+    )
+    require(
+        make("ab", 5).decode(make("ab", 5).encode("ab")) == "ab", Text("Stop when no pair is left.")
+    )
+    return Text(
+        "Correct. {size} bytes became {count} tokens.", size=len(_TRAINING.encode()), count=len(ids)
+    )
+
+
+SPLIT = Exercise(
+    _words,
+    lambda: [
+        ("Don't stop,  Zoë!",),
+        ("It costs $5+tax...\n\tcafé\u00a0naïve",),
+        ("BERT讀中文。“yes”—no",),
+        ("",),
+    ],
+    {
+        "case": Text("Lower-case the text."),
+        "accents": Text("Take the accents off: use the NFD form, and drop category Mn."),
+        "chinese": Text("Each Chinese character is a word of its own."),
+        "symbols": Text(
+            "Unicode calls $ and + symbols, but BERT splits at all of string.punctuation."
+        ),
+        "ascii": Text("Split at every character whose Unicode category begins with P, too."),
+        "lost": Text("A punctuation mark is not dropped. It is a word of its own."),
+    },
+)
+ENCODE = Exercise(
+    _encode,
+    _encode_cases,
+    {
+        **_WORDPIECE.hints,
+        "markers": Text("Begin with the id of [CLS], and end with that of [SEP]."),
+        "spaces": Text("Find the words with split_words."),
+    },
+)
+LEARN = Exercise(
+    _learn,
+    lambda: [(_COUNTS, 6), ({"ba": 2, "ab": 2, "aaaa": 1}, 9), (_COUNTS, 0)],
+    {
+        "types": Text("A pair counts once for each time that its word occurs."),
+        "apart": Text(
+            "</w> is joined to the word's last character. It is not a symbol of its own."
+        ),
+        "unmarked": Text("Join </w> to each word's last character."),
+    },
+)
+APPLY = Exercise(
+    _apply,
+    _apply_cases,
+    {
+        "unmarked": Text("Join </w> to the word's last character before you merge."),
+        "leftmost": Text("Make the merges in the order of the list, and not from the word's left."),
+    },
+)
+CHECKS: dict[str, Check] = {
+    "split-words": by_cases("split_words", SPLIT),
+    "wordpiece": by_cases("encode_wordpiece", ENCODE),
+    "merge-pair": by_cases("merge_pair", foundations.EXERCISES["merge"]),
+    "learn-merges": by_cases("learn_merges", LEARN),
+    "apply-merges": by_cases("apply_merges", APPLY),
+    "byte-bpe": check_bytes,
+}

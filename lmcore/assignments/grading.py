@@ -1,0 +1,155 @@
+"""Grades submissions, each in a process of its own. That is no sandbox: their code is run."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+from tqdm import tqdm
+
+from lmcore.assignments.catalogue import Assignment, find_assignment
+from lmcore.assignments.submissions import Submission, copied_steps, find_submissions
+from lmcore.errors import InputError, require_at_least
+from lmcore.messages import Text, translate
+from lmcore.storage import PathLike
+
+STEP_SECONDS = 120.0
+START_SECONDS = 600.0  # To import PyTorch, which is not the student's doing.
+MEMORY_GB = 4
+
+
+@dataclass(frozen=True)
+class Mark:
+    step: str
+    score: int
+    out_of: int
+    message: str
+
+
+@dataclass(frozen=True)
+class Grade:
+    name: str  # The path that stands for the student.
+    file: str | None
+    score: int
+    out_of: int
+    steps: list[Mark]
+    notes: list[str]
+
+
+def grade(
+    name: str, paths: PathLike | Sequence[PathLike], *, timeout: float = STEP_SECONDS
+) -> list[Grade]:
+    """Grade an assignment. This runs the students' code, with all your rights on this machine.
+
+    paths: each is a student's file, a student's folder, or a folder with an entry for each student.
+    timeout: the seconds allowed for each step, and for running the file's own top level.
+    """
+    assignment = find_assignment(name)
+    require_at_least("The time limit", timeout, 1)
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    submissions = find_submissions(assignment, [Path(path).expanduser() for path in given])
+    progress = tqdm(submissions, unit="submission", leave=False, disable=None)
+    return [_grade_one(assignment, submission, timeout) for submission in progress]
+
+
+def _grade_one(assignment: Assignment, submission: Submission, timeout: float) -> Grade:
+    notes, file = list(submission.notes), submission.file
+    results: list[dict[str, Any]] = []
+    steps = list(assignment.marks)
+    while file and len(results) < len(steps):
+        reports, failure = _run_worker(file, steps[len(results) :], timeout)
+        if not reports:
+            notes.append(failure)
+            notes.append(Text('Put code that trains or prints under `if __name__ == "__main__":`.'))
+            break
+        notes += reports[0]["problems"]
+        results += reports[1:]
+        if failure:  # The step in hand is lost. A new process goes on with the next.
+            results.append({"correct": False, "message": failure})
+    results += [{"correct": False, "message": Text("It was not run.")}] * (
+        len(steps) - len(results)
+    )
+    if file and (copied := copied_steps(assignment, file)):
+        notes.append(
+            Text("These steps are the book's own solution: {steps}.", steps=", ".join(copied))
+        )
+    marks = [
+        Mark(step, out_of * bool(result["correct"]), out_of, translate(result["message"]))
+        for (step, out_of), result in zip(assignment.marks.items(), results, strict=True)
+    ]
+    score, where = sum(mark.score for mark in marks), str(file) if file else None
+    notes = [*dict.fromkeys(map(translate, notes))]
+    return Grade(submission.name, where, score, assignment.out_of, marks, notes)
+
+
+def _run_worker(file: Path, steps: list[str], timeout: float) -> tuple[list[dict[str, Any]], str]:
+    """A report on the file's top level and one for each step, and why they stopped, if early."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        log = Path(folder, "reports.jsonl")
+        log.touch()
+        (scratch := Path(folder, "scratch")).mkdir()
+        worker = psutil.Popen(
+            [sys.executable, "-m", "lmcore.assignments.worker", log, file.absolute(), *steps],
+            cwd=scratch,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+        try:
+            reports, failure = _watch(worker, log, 2 + len(steps), timeout)
+        finally:
+            _stop(worker)
+    if not reports:
+        raise InputError(
+            Text("The grader's process did not start. Check that `import torch` works.")
+        )
+    return reports[1:], failure
+
+
+def _watch(
+    worker: psutil.Popen, log: Path, expected: int, timeout: float
+) -> tuple[list[dict[str, Any]], str]:
+    seen, deadline = 0, time.monotonic() + START_SECONDS
+    while True:
+        status = worker.poll()  # Asked first, so that no last report is missed.
+        reports = [json.loads(line) for line in log.read_text(encoding="utf-8").split("\n")[:-1]]
+        if len(reports) >= expected:
+            return reports[:expected], ""
+        if len(reports) > seen:
+            seen, deadline = len(reports), time.monotonic() + timeout
+        if status is not None:
+            return reports, Text(
+                "The code ended its own process, with status {status}.", status=status
+            )
+        if time.monotonic() > deadline:
+            return (
+                reports,
+                Text(
+                    "The code was stopped after {timeout:g} seconds. Does a loop never end?",
+                    timeout=timeout,
+                ),
+            )
+        with suppress(psutil.Error):
+            if worker.memory_info().rss > MEMORY_GB * 2**30:
+                return reports, Text(
+                    "The code was stopped, because it used over {limit} GB.", limit=MEMORY_GB
+                )
+        time.sleep(0.05)
+
+
+def _stop(worker: psutil.Popen) -> None:
+    processes = [worker]
+    with suppress(psutil.Error):
+        processes += worker.children(recursive=True)
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    worker.wait()

@@ -1,0 +1,148 @@
+"""Runs a reader's module or notebook. A statement that fails costs only what it would define."""
+
+import __future__
+
+import ast
+import json
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from lmcore.assignments.catalogue import STEPS
+from lmcore.assignments.sources import Definition, names_in
+from lmcore.errors import InputError
+from lmcore.messages import Text, translate
+from lmcore.text.files import open_text
+
+MODULE = "your_answers"
+MAX_BYTES = 2**26  # Room for a notebook's pictures.
+_NOT_PYTHON = re.compile(r"^\s*(?:%|!(?!=))")
+
+
+@dataclass(frozen=True)
+class Answers:
+    names: dict[str, Any]
+    problems: list[str]
+
+
+def read_text(path: Path) -> str:
+    size = path.stat().st_size if path.is_file() else 1
+    if size > MAX_BYTES:
+        raise InputError(
+            Text(
+                "{file} is over {limit} MiB. Leave out data and outputs.",
+                file=path.name,
+                limit=MAX_BYTES >> 20,
+            )
+        )
+    if not size:
+        return ""
+    with open_text(path) as file:
+        return file.read()
+
+
+def read_statements(path: Path) -> tuple[list[ast.stmt], list[str]]:
+    """The code to run, and a sentence for each part that can't be read. Nothing is run."""
+    is_notebook = path.suffix.lower() == ".ipynb"
+    try:
+        pieces = _code_cells(path) if is_notebook else [read_text(path)]
+    except InputError as error:
+        return [], [translate(error)]
+    statements, problems = [], []
+    for number, piece in enumerate(pieces, start=1):
+        try:
+            statements += _parse(piece, is_notebook)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            line, reason = getattr(error, "lineno", 1), getattr(error, "msg", repr(error))
+            problems.append(
+                Text(
+                    "Line {line} of code cell {number} is not valid Python: {reason}.",
+                    line=line,
+                    number=number,
+                    reason=reason,
+                )
+                if is_notebook
+                else Text(
+                    "Line {line} of {file} is not valid Python: {reason}.",
+                    line=line,
+                    file=path.name,
+                    reason=reason,
+                )
+            )
+    return _needed_by_steps(statements) if is_notebook else statements, problems
+
+
+def run_answers(path: Path) -> Answers:
+    statements, problems = read_statements(path)
+    module = sys.modules[MODULE] = ModuleType(MODULE)  # A dataclass looks for its module there.
+    module.__file__ = str(path)
+    flags = 0
+    for statement in statements:
+        try:
+            code = compile(ast.Module([statement], []), path, "exec", flags)
+            flags |= code.co_flags & __future__.annotations.compiler_flag
+            exec(code, vars(module))
+        except (Exception, SystemExit) as error:  # Whatever the reader's code raises is feedback.
+            start = ast.unparse(statement).partition("\n")[0][:60]
+            problems.append(
+                Text(
+                    "`{start}`, at line {line}, raises {error!r}.",
+                    start=start,
+                    line=statement.lineno,
+                    error=error,
+                )
+            )
+    return Answers(vars(module), problems)
+
+
+def _code_cells(path: Path) -> list[str]:
+    text = read_text(path)
+    try:
+        cells = json.loads(text)["cells"]
+        return ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise InputError(
+            Text("{file} is not a Jupyter notebook. Save it again.", file=path.name)
+        ) from error
+
+
+def _parse(code: str, is_cell: bool) -> list[ast.stmt]:
+    try:
+        return ast.parse(code).body
+    except SyntaxError:
+        if not is_cell:
+            raise
+    # Jupyter's own lines, such as %%time and !pip, are passed over.
+    return ast.parse("\n".join("" if _NOT_PYTHON.match(x) else x for x in code.split("\n"))).body
+
+
+def _needed_by_steps(statements: list[ast.stmt]) -> list[ast.stmt]:
+    """A notebook also trains and plots. Keep its imports, the steps, and what those refer to."""
+
+    def defined(statement: ast.AST) -> set[str]:
+        if isinstance(statement, Definition):
+            return {statement.name}
+        if isinstance(statement, ast.Name) and isinstance(statement.ctx, ast.Store):
+            return {statement.id}
+        if isinstance(statement, ast.alias):
+            return {statement.asname or statement.name}
+        return {name for child in ast.iter_child_nodes(statement) for name in defined(child)}
+
+    def used(statement: ast.stmt) -> set[str]:
+        arguments = {each.arg for each in ast.walk(statement) if isinstance(each, ast.arg)}
+        stored = (each for each in ast.walk(statement) if isinstance(each, ast.Name))
+        local = {each.id for each in stored if isinstance(each.ctx, ast.Store)}
+        return names_in(statement) - arguments - local
+
+    needed, size = set(STEPS.values()), 0
+    while size < len(needed):
+        size = len(needed)
+        needed = needed.union(*(used(each) for each in statements if defined(each) & needed))
+    return [
+        each
+        for each in statements
+        if isinstance(each, ast.Import | ast.ImportFrom) or defined(each) & needed
+    ]

@@ -1,0 +1,101 @@
+"""The one file that a reader grows across the book's build-it pages."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from lmcore.assignments.catalogue import STEPS, name_defined_by
+from lmcore.assignments.checks import check_step
+from lmcore.assignments.checks.released import match_checkpoint
+from lmcore.assignments.reading import read_statements, run_answers
+from lmcore.assignments.sources import (
+    imports,
+    outline,
+    solution_file,
+    source_of,
+    with_earlier_steps,
+)
+from lmcore.errors import InputError
+from lmcore.exercises import Feedback
+from lmcore.messages import Text, joined, tr, translate
+from lmcore.storage import PathLike, writing_to
+from lmcore.text.files import detect_encoding
+
+_TAKEN = "# The book's version. A later definition replaces an earlier one of the same name."
+
+
+class Workbook:
+    """Your file of answers. It is made, empty, if it is missing, and read again at every call."""
+
+    def __init__(self, path: PathLike = "my_models.py") -> None:
+        self.path = Path(path).expanduser().absolute()
+        if self.path.suffix != ".py" or self.path.is_dir():
+            raise InputError(
+                Text("{path} is not a Python file. Give a name such as my_models.py.", path=path)
+            )
+        if not self.path.exists():
+            with writing_to(self.path):
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                self.path.touch()
+
+    def outline(self, step: str) -> None:
+        """Print the step's signatures and docstrings, to copy into your file and fill in."""
+        code = outline(step)
+        print(f"{imports([step], code)}\n\n\n{code}".lstrip())
+
+    def check(self, step: str) -> Feedback:
+        """Try your answer to a step. The result is true if it is right, and has a hint if not."""
+        name, answers = name_defined_by(step), run_answers(self.path)
+        feedback = check_step(step, answers.names)
+        notes = answers.problems
+        if self._defined().count(name) > 1:
+            notes = [
+                *notes,
+                Text(
+                    "{file} defines {name} more than once. The last one counts.",
+                    file=self.path.name,
+                    name=name,
+                ),
+            ]
+        return Feedback(feedback.correct, joined([feedback.message, *notes], "\n"))
+
+    def take(self, step: str) -> None:
+        """Add the book's answer to the end of your file, with any earlier step that it lacks.
+
+        Nothing is removed. Delete the added lines, and your own version counts again.
+        """
+        name_defined_by(step)
+        if problems := read_statements(self.path)[1]:
+            raise InputError(Text("{problem} Correct or delete that first.", problem=problems[0]))
+        defined = self._defined()
+        steps = [s for s in with_earlier_steps([step]) if s == step or STEPS[s] not in defined]
+        encoding = detect_encoding(self.path) if self.path.stat().st_size else "utf-8"
+        with writing_to(self.path), self.path.open("a", encoding=encoding) as file:
+            file.write(f"\n\n{_TAKEN}\n{solution_file(steps)}")
+        print(
+            tr(
+                "Added to {file}: {names}.",
+                file=self.path.name,
+                names=", ".join(STEPS[each] for each in steps),
+            )
+        )
+
+    def use(self, step: str) -> Any:
+        """Your class or function for a step or, with a note, the book's if your file has none."""
+        name, answers = name_defined_by(step), run_answers(self.path)
+        if name in answers.names:
+            return answers.names[name]
+        print(
+            *map(translate, answers.problems),
+            tr("{file} has no {name} yet. This is the book's.", file=self.path.name, name=name),
+        )
+        return getattr(import_module(source_of(step).module), name)
+
+    def match(self, model: PathLike) -> Feedback:
+        """Load a GPT-1 or a BERT into your class, with your loader, and compare the logits."""
+        answers = run_answers(self.path)
+        feedback = match_checkpoint(model, answers.names)
+        return Feedback(feedback.correct, joined([feedback.message, *answers.problems], "\n"))
+
+    def _defined(self) -> list[str]:
+        return [getattr(each, "name", "") for each in read_statements(self.path)[0]]

@@ -1,0 +1,108 @@
+"""`assignment`: lists the assignments, writes one's starter files, and grades submissions."""
+
+import argparse
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lmcore import assignments
+from lmcore.cli.common import Commands, Report, add_command, examples_text, quoted, table
+
+if TYPE_CHECKING:
+    from lmcore.assignments.grading import Grade
+
+_NAME_HELP = "tokenizer, gpt, bert or ablation"
+
+
+def add_commands(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "assignment",
+        help="get the book's assignments, and grade them",
+        description="Get the book's assignments, and grade them.",
+        epilog=examples_text("assignment", ["list", "get bert --out work", "grade bert work"]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    add_action = partial(add_command, actions, parent="assignment")
+
+    add_action("list", list_assignments, "name the assignments and their steps", [""])
+
+    add = add_action("get", get, "write the starter files", ["bert --out work"]).add_argument
+    add("name", metavar="NAME", help=_NAME_HELP)
+    add("--out", metavar="DIR", type=Path, required=True, help="no file in it is replaced")
+
+    summary = "grade submissions; this runs their code, with your rights and in no sandbox"
+    examples = ["bert work/my_bert.py", "bert submissions/ --out marks.xlsx"]
+    add = add_action("grade", grade, summary, examples).add_argument
+    add("name", metavar="NAME", help=_NAME_HELP)
+    add(
+        "paths",
+        metavar="PATH",
+        type=Path,
+        nargs="+",
+        help="a student's .py file, notebook or folder, or a folder with one for each student",
+    )
+    add("--out", metavar="FILE", type=Path, help="also write a new .csv, .tsv, .xlsx or .jsonl")
+    add("--timeout", metavar="SECONDS", type=float, default=120, help="for a step (default: 120)")
+
+
+def list_assignments(options: argparse.Namespace) -> Report:
+    every = assignments.ASSIGNMENTS.values()
+    rows = [[each.name, str(each.hours), each.title, ", ".join(each.marks)] for each in every]
+    data = [asdict(each) | {"out_of": each.out_of} for each in every]
+    text = table([["name", "hours", "title", "steps"], *rows], "lrll")
+    return Report({"assignments": data}, text)
+
+
+def get(options: argparse.Namespace) -> Report:
+    module, notebook = assignments.write_starter(options.name, options.out)
+    text = (
+        f"Wrote {module} and {notebook}. Work in either one. For your marks and hints, run:\n"
+        f"  lmcore assignment grade {options.name} {quoted(module.parent)}"
+    )
+    return Report({"files": [str(module), str(notebook)]}, text)
+
+
+def grade(options: argparse.Namespace) -> Report:
+    from lmcore.data.tables.writing import require_new_table, write_table
+
+    if options.out:
+        require_new_table(options.out)
+    grades = assignments.grade(options.name, options.paths, timeout=options.timeout)
+    if options.out:
+        write_table(options.out, [_row(each) for each in grades])
+    text = _one_student(grades[0]) if len(grades) == 1 else _whole_class(grades)
+    return Report({"submissions": [asdict(each) for each in grades]}, text)
+
+
+def _row(grade: "Grade") -> dict[str, object]:
+    hints = [f"{mark.step}: {mark.message}" for mark in grade.steps if not mark.score]
+    return (
+        {"submission": grade.name, "score": grade.score, "out_of": grade.out_of}
+        | {mark.step: mark.score for mark in grade.steps}
+        | {"hints": "\n".join(hints), "notes": "\n".join(grade.notes)}
+    )
+
+
+def _one_student(grade: "Grade") -> str:
+    rows = [
+        ["✓" if mark.score else "✗", mark.step, f"{mark.score}/{mark.out_of}", mark.message]
+        for mark in grade.steps
+    ]
+    rows.append(["", "total", f"{grade.score}/{grade.out_of}", grade.file or grade.name])
+    return table(rows, "llrl") + _notes([[note] for note in grade.notes])
+
+
+def _whole_class(grades: "list[Grade]") -> str:
+    head = ["submission", *(mark.step for mark in grades[0].steps), "total"]
+    rows = [
+        [each.name, *(str(mark.score) for mark in each.steps), f"{each.score}/{each.out_of}"]
+        for each in grades
+    ]
+    notes = [[each.name, note] for each in grades for note in each.notes]
+    return table([head, *rows], "l" + "r" * (len(head) - 1)) + _notes(notes)
+
+
+def _notes(rows: list[list[str]]) -> str:
+    return "\n\n" + table(rows, "l" * len(rows[0])) if rows else ""

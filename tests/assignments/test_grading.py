@@ -1,0 +1,131 @@
+"""`lmcore assignment`, on a class with a reference solution, a blank one and wrong ones."""
+
+import csv
+import json
+
+import nbformat
+import pytest
+
+from lmcore.assignments import ASSIGNMENTS, check_step, grade, write_starter
+from lmcore.assignments.catalogue import STEPS
+from lmcore.assignments.reading import run_answers
+from lmcore.assignments.sources import outline, solution
+from lmcore.assignments.submissions import find_submissions
+from lmcore.cli.main import main
+from tests.assignments.support import edited, reference
+from tests.support import ROOT
+
+BERT = ASSIGNMENTS["bert"]
+SOLUTION = reference(*BERT.marks)
+
+
+def scores(assignment, path):
+    names = run_answers(path).names
+    return sum(marks for step, marks in assignment.marks.items() if check_step(step, names))
+
+
+def lost(submission):
+    return {mark["step"]: mark["message"] for mark in submission["steps"] if not mark["score"]}
+
+
+def test_list_names_four_assignments(command):
+    listed = command("assignment", "list")["assignments"]
+    assert [each["name"] for each in listed] == ["tokenizer", "gpt", "bert", "ablation"]
+
+
+@pytest.mark.parametrize("name", ASSIGNMENTS)
+def test_a_starter_holds_no_solution_and_scores_0_and_the_solution_100(name, command, tmp_path):
+    assignment = ASSIGNMENTS[name]
+    files = command("assignment", "get", name, "--out", tmp_path)["files"]
+    module, notebook = (tmp_path / file for file in files)
+    nbformat.validate(nbformat.read(notebook, 4))
+    assert "    return " not in module.read_text("utf-8") + notebook.read_text("utf-8")
+    for path in (module, notebook):
+        assert run_answers(path).problems == [] and scores(assignment, path) == 0
+    module.write_text(reference(*assignment.marks))
+    assert scores(assignment, module) == 100
+
+
+def test_a_class_gets_a_table_and_each_fault_costs_only_its_own_marks(command, tmp_path):
+    folder = tmp_path / "第一班"
+    write_starter("bert", folder / "blank")
+    write_starter("bert", folder / "reference")
+    (folder / "reference" / "my_bert.py").write_text(SOLUTION)
+    other = (ROOT / "tests" / "assignments" / "other_design.py").read_text("utf-8")
+    (folder / "other design.py").write_text(other, "utf-8")
+    wrong = edited(SOLUTION, "bert", "1e-12, False", "1e-5, False")
+    wrong = edited(wrong, "masker", "elif draw < 0.9", "elif rng.random() < 0.1")
+    wrong = edited(wrong, "batch", "longest = ", "import os; os._exit(3); longest = ")
+    (folder / "wrong.py").write_text(f"import absent_package\nprint('noise')\ninput()\n{wrong}")
+    (folder / "=zipped.zip").touch()
+    (folder / ".DS_Store").touch()
+
+    out = tmp_path / "marks.csv"
+    graded = command("assignment", "grade", "bert", folder, "--out", out)["submissions"]
+    assert [(each["score"], each["out_of"]) for each in graded] == [
+        (score, 100) for score in (0, 0, 100, 100, 40)
+    ]
+    zipped, blank, other, copied, wrong = graded
+    assert "zipped" in zipped["notes"][0] and "not written yet" in lost(blank)["attention"]
+    assert other["notes"] == [] and "own solution: attention" in copied["notes"][0]
+    assert list(lost(wrong)) == ["bert", "masker", "batch", "load-bert"]
+    assert "status 3" in lost(wrong)["batch"] and "absent_package" in wrong["notes"][0]
+    rows = list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
+    assert [row["masker"] for row in rows] == ["0", "0", "15", "15", "0"]
+    assert not list(folder.rglob("__pycache__"))
+
+
+def test_a_hang_costs_one_step_and_at_the_top_level_is_explained(tmp_path, capsys):
+    text = reference(*ASSIGNMENTS["tokenizer"].marks)
+    wait = "__import__('time').sleep(999)"
+    (tmp_path / "a.py").write_text(edited(text, "learn-merges", "merges = []", wait))
+    (tmp_path / "b.py").write_text(f"{text}\n{wait}")
+    assert main(["assignment", "grade", "tokenizer", str(tmp_path), "--timeout", "3"]) == 0
+    head, first, second, *notes = capsys.readouterr().out.splitlines()
+    assert head.split()[4] == "learn-merges"
+    assert first.split()[-7:] == ["15", "20", "5", "0", "10", "30", "80/100"]
+    assert second.endswith(" 0/100") and "stopped after 3 seconds" in "".join(notes)
+
+
+def test_a_notebook_is_graded_without_its_experiments(tmp_path):
+    _, path = write_starter("bert", tmp_path)
+    made = json.loads(path.read_text("utf-8"))
+    answers = {outline(step): solution(step) for step in BERT.marks}
+    for cell in made["cells"]:
+        cell["source"] = answers.get(cell["source"], cell["source"]).replace("0.15", "RATE")
+    extra = ["%%time\n!ls\nimport math\nRATE = 0.15", "hidden = 1 / 0\nmodel = train()", "oops("]
+    made["cells"] += [{"cell_type": "code", "source": code.splitlines(True)} for code in extra]
+    path.write_text(json.dumps(made))
+    [found] = find_submissions(BERT, [tmp_path])
+    assert found.file == path and found.notes == ()
+    [problem] = run_answers(path).problems
+    assert "not valid Python" in problem and scores(BERT, path) == 100
+
+
+@pytest.mark.parametrize("content", [b"", b"[]", b"\0\1\2" * 50, b"def f(:"])
+@pytest.mark.parametrize("suffix", [".py", ".ipynb"])
+def test_a_file_with_no_answers_defines_no_step(tmp_path, content, suffix):
+    (path := tmp_path / f"my_bert{suffix}").write_bytes(content)
+    answers = run_answers(path)
+    assert not answers.names.keys() & STEPS.values()
+    assert bool(answers.problems) == (suffix == ".ipynb" or len(content) > 2)
+
+
+def test_a_second_file_of_answers_is_not_passed_over_in_silence(tmp_path):
+    for name in ("my_bert.py", "bob.py"):
+        (tmp_path / name).write_text(SOLUTION)
+    [found] = find_submissions(BERT, [tmp_path])
+    assert found.file.name == "my_bert.py" and "bob.py" in found.notes[0]
+
+
+def test_bad_input_is_refused_before_any_code_runs(refusal, tmp_path):
+    assert "is empty" in refusal("assignment", "grade", "bert", tmp_path)
+    module, _ = write_starter("bert", tmp_path)
+    module.write_text("mine")
+    assert "already exists" in refusal("assignment", "get", "bert", "--out", tmp_path)
+    assert module.read_text() == "mine"
+    assert "Choose from" in refusal("assignment", "get", "roberta", "--out", tmp_path)
+    assert "no file or folder" in refusal("assignment", "grade", "bert", tmp_path / "absent")
+    assert "at least 1" in refusal("assignment", "grade", "bert", module, "--timeout", "nan")
+    assert ".csv" in refusal("assignment", "grade", "bert", module, "--out", "marks.pdf")
+    assert grade("bert", []) == []
