@@ -22,7 +22,20 @@ _PAIRS = [("Paris is the [MASK] of France.", "It lies on the Seine."), ("He sat.
 _TEXT = "It was late in the evening when she opened the door and went in."
 
 
+def released_tensors(name: PathLike) -> dict[str, Tensor]:
+    """The tensors in a model's file, under the file's own names, as float32 on the CPU.
+
+    name: a Hugging Face id, a course model or a folder.
+    """
+    return {key: value.float() for key, value in read_weights(model_folder(name)).items()}
+
+
 def match_checkpoint(name: PathLike, names: Names) -> Feedback:
+    """Fill your class with a GPT-1's or a BERT's weights, by your loader, and compare the logits.
+
+    name: a Hugging Face id, a course model or a folder.
+    names: where your class and your loader are defined. In a notebook, pass `globals()`.
+    """
     checkpoint = load(name)
     config = checkpoint.model.config
     sizes = {size: getattr(config, size) for size in SIZES}
@@ -38,8 +51,7 @@ def match_checkpoint(name: PathLike, names: Names) -> Feedback:
 
     def check(names: Names) -> str:
         loader, model = answer(names, loader_name), answer(names, class_name)(*sizes.values())
-        tensors = {key: value.float() for key, value in read_weights(model_folder(name)).items()}
-        loader(model, tensors, config.layers)
+        loader(model, released_tensors(name), config.layers)
         given = outputs(model, inputs, [list(each.shape) for each in right])
         is_real = inputs[2] if is_bert else torch.ones_like(inputs[0], dtype=torch.bool)
         yours, ours = ([first[is_real], *rest] for first, *rest in (given, right))
