@@ -31,6 +31,10 @@ def messages_in(path: Path) -> Iterator[str]:
     source = path.read_text(encoding="utf-8")
     if path.suffix == ".js":
         yield from map(json.loads, _SCRIPT_CALL.findall(source))
+    elif path.parent.name == "solutions":  # Its docstrings become the starter files.
+        for node in ast.walk(ast.parse(source)):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node):
+                yield str(ast.get_docstring(node))
     elif "lmcore.messages" in source:
         calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
         for call in sorted(calls, key=lambda call: call.lineno):

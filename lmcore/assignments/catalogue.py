@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lmcore.errors import require_choice
+from lmcore.messages import Text
 
 # Each step, and the class or function that it asks for. A step comes after those that it uses.
 STEPS = {
@@ -37,17 +38,21 @@ STEPS = {
 
 @dataclass(frozen=True)
 class Assignment:
-    name: str
-    title: str
+    """One assignment, and what its steps are worth."""
+
+    name: str  # As the commands take it.
+    title: str  # What it is about.
     hours: int  # An estimate, with the written questions.
     marks: dict[str, int]  # For each step.
 
     @property
     def out_of(self) -> int:
+        """The marks of all its steps."""
         return sum(self.marks.values())
 
     @property
     def file(self) -> str:
+        """The name of its starter module."""
         return f"my_{self.name}.py"  # A bare "tokenizer.py" could hide a module from an import.
 
 
@@ -61,10 +66,10 @@ _ABLATION = {"arms": 10, "trial": 45, "run-arms": 10, "interval": 20, "verdict":
 ASSIGNMENTS = {
     each.name: each
     for each in (
-        Assignment("tokenizer", "Three tokenizers", 4, _TOKENIZER),
-        Assignment("gpt", "GPT-1, from attention to the released weights", 7, _GPT),
-        Assignment("bert", "BERT, from attention to the released weights", 7, _BERT),
-        Assignment("ablation", "An ablation of your own", 8, _ABLATION),
+        Assignment("tokenizer", Text("Three tokenizers"), 4, _TOKENIZER),
+        Assignment("gpt", Text("GPT-1, from attention to the released weights"), 7, _GPT),
+        Assignment("bert", Text("BERT, from attention to the released weights"), 7, _BERT),
+        Assignment("ablation", Text("An ablation of your own"), 8, _ABLATION),
     )
 }
 

@@ -18,7 +18,7 @@ from tqdm import tqdm
 from lmcore.assignments.catalogue import Assignment, find_assignment
 from lmcore.assignments.submissions import Submission, copied_steps, find_submissions
 from lmcore.errors import InputError, require_at_least
-from lmcore.messages import Text, translate
+from lmcore.messages import Text, current_language, translate
 from lmcore.storage import PathLike
 
 STEP_SECONDS = 120.0
@@ -28,20 +28,24 @@ MEMORY_GB = 4
 
 @dataclass(frozen=True)
 class Mark:
-    step: str
-    score: int
-    out_of: int
-    message: str
+    """The result of one step."""
+
+    step: str  # Its name.
+    score: int  # All of its marks, or 0.
+    out_of: int  # Its marks.
+    message: str  # What was tried, or a hint.
 
 
 @dataclass(frozen=True)
 class Grade:
+    """The result of one submission."""
+
     name: str  # The path that stands for the student.
-    file: str | None
-    score: int
-    out_of: int
-    steps: list[Mark]
-    notes: list[str]
+    file: str | None  # The one that was graded, if there was any.
+    score: int  # The sum over the steps.
+    out_of: int  # The assignment's marks.
+    steps: list[Mark]  # In the assignment's order.
+    notes: list[str]  # About the file as a whole, such as a line that could not be run.
 
 
 def grade(
@@ -49,6 +53,7 @@ def grade(
 ) -> list[Grade]:
     """Grade an assignment. This runs the students' code, with all your rights on this machine.
 
+    name: "tokenizer", "gpt", "bert" or "ablation".
     paths: each is a student's file, a student's folder, or a folder with an entry for each student.
     timeout: the seconds allowed for each step, and for running the file's own top level.
     """
@@ -99,6 +104,7 @@ def _run_worker(file: Path, steps: list[str], timeout: float) -> tuple[list[dict
         worker = psutil.Popen(
             [sys.executable, "-m", "lmcore.assignments.worker", log, file.absolute(), *steps],
             cwd=scratch,
+            env=os.environ | {"LMCORE_LANGUAGE": current_language()},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -1,16 +1,21 @@
 """The reference solution as text: a step whole, or as an outline to fill in."""
 
 import ast
+import inspect
+import re
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from lmcore.assignments.catalogue import STEPS, name_defined_by
+from lmcore.messages import catalogue, current_language
 
 Definition = ast.FunctionDef | ast.ClassDef
 # The groups of imports, in the usual order, after the standard library's.
 _IMPORT_GROUPS = {"scipy": 1, "torch": 1, "lmcore": 2}
+_DOCSTRING = re.compile(r'^( +)"""(.+?)"""$', re.M | re.S)
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,20 @@ def outline(step: str) -> str:
         methods = [without_body(each) for each in node.body if isinstance(each, ast.FunctionDef)]
         return "\n\n".join([head, *methods])
 
-    return without_body(source_of(step).node)
+    return translate_docstrings(without_body(source_of(step).node))
+
+
+def translate_docstrings(code: str) -> str:
+    """A docstring is the statement of its step, so the catalogues have each one."""
+    translations = catalogue(current_language())
+
+    def translated(found: re.Match[str]) -> str:
+        if not (text := translations.get(inspect.cleandoc(found[2]))):
+            return found[0]
+        end = "\n" if "\n" in text else ""
+        return textwrap.indent(f'"""{text}{end}"""', found[1])
+
+    return _DOCSTRING.sub(translated, code)
 
 
 def with_earlier_steps(steps: Iterable[str]) -> list[str]:

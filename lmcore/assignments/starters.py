@@ -6,34 +6,28 @@ from typing import Any
 from lmcore.assignments.catalogue import Assignment, find_assignment
 from lmcore.assignments.sources import imports, outline
 from lmcore.errors import InputError
+from lmcore.messages import Text, current_language, tr, translate
 from lmcore.storage import PathLike, write_atomically, write_json
 
-_HEADER = '''\
-"""{title}.
-
-The book's page assignments/{name}.html has the task, and all that you need to know for it.
-Replace each `raise NotImplementedError`. Keep the names and arguments, and add whatever helps.
-Put code that trains or prints under `if __name__ == "__main__":`. For your marks and hints, run:
-
-    lmcore assignment grade {name} {file}
-"""'''
-_INTRODUCTION = """\
-## Your answers
-
-The book's page `assignments/{name}.html` has the task. In each cell, replace every
-`raise NotImplementedError`, and run the cell. The cell after it checks your answer. To grade the
-whole notebook, save it and run `lmcore assignment grade {name} my_{name}.ipynb`."""
 _CHECKER = "from lmcore.assignments import check_step"
 
 
 def write_starter(name: str, out: PathLike) -> list[Path]:
-    """Write the assignment as a module and as a notebook. No file is ever replaced."""
+    """Write the assignment as a module and as a notebook. No file is ever replaced.
+
+    name: "tokenizer", "gpt", "bert" or "ablation".
+    out: the folder for the two files.
+    """
     assignment = find_assignment(name)
     module = Path(out).expanduser() / assignment.file
     notebook = module.with_suffix(".ipynb")
     for path in (module, notebook):
         if path.exists():
-            raise InputError(f"{path} already exists, and may hold your work. Choose a new folder.")
+            raise InputError(
+                Text(
+                    "{path} already exists, and may hold your work. Choose a new folder.", path=path
+                )
+            )
     write_atomically(module, starter_module(assignment).encode())
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     layout = {"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernel}}
@@ -42,20 +36,33 @@ def write_starter(name: str, out: PathLike) -> list[Path]:
 
 
 def starter_module(assignment: Assignment) -> str:
-    header = _HEADER.format(title=assignment.title, name=assignment.name, file=assignment.file)
-    parts = [
-        f"# {step}: {marks} marks\n{outline(step)}" for step, marks in assignment.marks.items()
-    ]
+    advice = tr(
+        "The book's page assignments/{name}.html has the task, and all that you need for it.\n"
+        "Replace each `raise NotImplementedError`. Keep the names and arguments, and add any\n"
+        "imports and helpers. Put code that trains or prints under\n"
+        '`if __name__ == "__main__":`. For your marks and hints, run:',
+        name=assignment.name,
+    )
+    command = f"lmcore assignment grade {assignment.name} {assignment.file}"
+    header = f'"""{translate(assignment.title)}\n\n{advice}\n\n    {command}\n"""'
+    parts = [f"# {_heading(assignment, step)}\n{outline(step)}" for step in assignment.marks]
     return f"{header}\n\n{_imports(assignment)}\n\n\n" + "\n\n\n".join(parts) + "\n"
 
 
 def starter_cells(assignment: Assignment) -> list[dict[str, Any]]:
-    cells = [
-        ("markdown", _INTRODUCTION.format(name=assignment.name)),
-        ("code", f"{_imports(assignment)}\n\n{_CHECKER}"),
-    ]
-    for step, marks in assignment.marks.items():
-        cells.append(("markdown", f"### {step}: {marks} marks"))
+    advice = tr(
+        "The book's page `assignments/{name}.html` has the task. In each cell, replace every "
+        "`raise NotImplementedError`, and run the cell. The cell after it checks your answer. "
+        "To grade the whole notebook, save it and run "
+        "`lmcore assignment grade {name} my_{name}.ipynb`.",
+        name=assignment.name,
+    )
+    setup = f"{_imports(assignment)}\n\n{_CHECKER}".lstrip()
+    if (language := current_language()) != "en":
+        setup += f'\nfrom lmcore.messages import set_language\n\nset_language("{language}")'
+    cells = [("markdown", f"# {translate(assignment.title)}\n\n{advice}"), ("code", setup)]
+    for step in assignment.marks:
+        cells.append(("markdown", f"## {_heading(assignment, step)}"))
         cells.append(("code", outline(step)))
         cells.append(("code", f'check_step("{step}", globals())'))
     unrun: dict[str, Any] = {"execution_count": None, "outputs": []}
@@ -64,6 +71,10 @@ def starter_cells(assignment: Assignment) -> list[dict[str, Any]]:
         | (unrun if kind == "code" else {})
         for number, (kind, source) in enumerate(cells)
     ]
+
+
+def _heading(assignment: Assignment, step: str) -> str:
+    return tr("{step}: {marks} marks", step=step, marks=assignment.marks[step])
 
 
 def _imports(assignment: Assignment) -> str:

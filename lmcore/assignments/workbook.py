@@ -25,7 +25,10 @@ _TAKEN = "# The book's version. A later definition replaces an earlier one of th
 
 
 class Workbook:
-    """Your file of answers. It is made, empty, if it is missing, and read again at every call."""
+    """Your file of answers. It is made, empty, if it is missing, and read again at every call.
+
+    path: a .py file.
+    """
 
     def __init__(self, path: PathLike = "my_models.py") -> None:
         self.path = Path(path).expanduser().absolute()
@@ -39,12 +42,18 @@ class Workbook:
                 self.path.touch()
 
     def outline(self, step: str) -> None:
-        """Print the step's signatures and docstrings, to copy into your file and fill in."""
+        """Print the step's signatures and docstrings, to copy into your file and fill in.
+
+        step: the step's name, such as "attention".
+        """
         code = outline(step)
         print(f"{imports([step], code)}\n\n\n{code}".lstrip())
 
     def check(self, step: str) -> Feedback:
-        """Try your answer to a step. The result is true if it is right, and has a hint if not."""
+        """Try your answer to a step. The result is true if it is right, and has a hint if not.
+
+        step: the step's name, such as "attention".
+        """
         name, answers = name_defined_by(step), run_answers(self.path)
         feedback = check_step(step, answers.names)
         notes = answers.problems
@@ -63,6 +72,8 @@ class Workbook:
         """Add the book's answer to the end of your file, with any earlier step that it lacks.
 
         Nothing is removed. Delete the added lines, and your own version counts again.
+
+        step: the step's name, such as "attention".
         """
         name_defined_by(step)
         if problems := read_statements(self.path)[1]:
@@ -81,7 +92,10 @@ class Workbook:
         )
 
     def use(self, step: str) -> Any:
-        """Your class or function for a step or, with a note, the book's if your file has none."""
+        """Your class or function for a step or, with a note, the book's if your file has none.
+
+        step: the step's name, such as "attention".
+        """
         name, answers = name_defined_by(step), run_answers(self.path)
         if name in answers.names:
             return answers.names[name]
@@ -92,7 +106,10 @@ class Workbook:
         return getattr(import_module(source_of(step).module), name)
 
     def match(self, model: PathLike) -> Feedback:
-        """Load a GPT-1 or a BERT into your class, with your loader, and compare the logits."""
+        """Load a GPT-1 or a BERT into your class, with your loader, and compare the logits.
+
+        model: a Hugging Face id, a course model or a folder.
+        """
         answers = run_answers(self.path)
         feedback = match_checkpoint(model, answers.names)
         return Feedback(feedback.correct, joined([feedback.message, *answers.problems], "\n"))

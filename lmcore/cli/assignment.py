@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 from lmcore import assignments
 from lmcore.cli.common import Commands, Report, add_command, examples_text, quoted, table
+from lmcore.messages import LANGUAGES, set_language
 
 if TYPE_CHECKING:
     from lmcore.assignments.grading import Grade
 
 _NAME_HELP = "tokenizer, gpt, bert or ablation"
+_LANGUAGE_HELP = "of the descriptions and hints (default: LMCORE_LANGUAGE, or en)"
 
 
 def add_commands(commands: Commands) -> None:
@@ -31,6 +33,7 @@ def add_commands(commands: Commands) -> None:
     add = add_action("get", get, "write the starter files", ["bert --out work"]).add_argument
     add("name", metavar="NAME", help=_NAME_HELP)
     add("--out", metavar="DIR", type=Path, required=True, help="no file in it is replaced")
+    add("--language", choices=list(LANGUAGES), help=_LANGUAGE_HELP)
 
     summary = "grade submissions; this runs their code, with your rights and in no sandbox"
     examples = ["bert work/my_bert.py", "bert submissions/ --out marks.xlsx"]
@@ -45,6 +48,7 @@ def add_commands(commands: Commands) -> None:
     )
     add("--out", metavar="FILE", type=Path, help="also write a new .csv, .tsv, .xlsx or .jsonl")
     add("--timeout", metavar="SECONDS", type=float, default=120, help="for a step (default: 120)")
+    add("--language", choices=list(LANGUAGES), help=_LANGUAGE_HELP)
 
 
 def list_assignments(options: argparse.Namespace) -> Report:
@@ -56,17 +60,23 @@ def list_assignments(options: argparse.Namespace) -> Report:
 
 
 def get(options: argparse.Namespace) -> Report:
+    if options.language:
+        set_language(options.language)
     module, notebook = assignments.write_starter(options.name, options.out)
     text = (
         f"Wrote {module} and {notebook}. Work in either one. For your marks and hints, run:\n"
         f"  lmcore assignment grade {options.name} {quoted(module.parent)}"
     )
+    if options.language:
+        text += f" --language {options.language}"
     return Report({"files": [str(module), str(notebook)]}, text)
 
 
 def grade(options: argparse.Namespace) -> Report:
     from lmcore.data.tables.writing import require_new_table, write_table
 
+    if options.language:
+        set_language(options.language)
     if options.out:
         require_new_table(options.out)
     grades = assignments.grade(options.name, options.paths, timeout=options.timeout)

@@ -15,6 +15,7 @@ from .addresses import Addresses
 from .guards import without_guards
 from .plain_markdown import plain_markdown
 
+FOLDERS = ("chapters", "build-it")  # Their pages have notebooks.
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.S)
 _CELL = re.compile(r"^```\{code-cell\}\n(?::tags:[^\n]*\n\n?)?(.*?)\n```$", re.M | re.S)
 _SOLUTION = re.compile(r"^```\{solution-start\}\n```$(.*?)^```\{solution-end\}\n```$", re.M | re.S)
@@ -84,7 +85,7 @@ def _pieces(text: str) -> Iterator[tuple[bool, str]]:
 
 def add_buttons(app: Sphinx, page: str, source: list[str]) -> None:
     folder, _, chapter = page.partition("/")
-    if folder != "chapters":
+    if folder not in FOLDERS:
         return
     links = f'<a href="../notebooks/{chapter}.ipynb" download>Download the notebook</a>'
     if colab := Addresses(**app.config.lmcore_addresses).colab(chapter):
@@ -95,7 +96,7 @@ def add_buttons(app: Sphinx, page: str, source: list[str]) -> None:
 
 def export_notebooks(app: Sphinx) -> None:
     addresses = Addresses(**app.config.lmcore_addresses)
-    for chapter in sorted(Path(app.srcdir, "chapters").glob("*.md")):
+    for chapter in sorted(path for f in FOLDERS for path in Path(app.srcdir, f).glob("*.md")):
         try:
             made = notebook(chapter, addresses)
             write_json(Path(app.outdir, "notebooks", f"{chapter.stem}.ipynb"), made)

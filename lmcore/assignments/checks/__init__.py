@@ -19,6 +19,10 @@ _CHECKS: dict[str, Check] = (
 
 
 def check_step(step: str, names: Mapping[str, Any]) -> Feedback:
-    """Check a step whose answer is among `names`. In a notebook, pass `globals()`."""
+    """Check an answer that is already defined. The result is true, or has a hint.
+
+    step: the step's name, such as "attention".
+    names: where the answer is defined. In a notebook, pass `globals()`.
+    """
     name_defined_by(step)
     return judge(_CHECKS[step], names)
