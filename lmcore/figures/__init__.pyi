@@ -16,8 +16,8 @@ from .objectives.masking_statistics import masking_convergence as masking_conver
 from .objectives.masking_statistics import masking_procedures as masking_procedures
 from .objectives.pairs import next_sentence_pairs as next_sentence_pairs
 from .objectives.targets import masked_guesses as masked_guesses
+from .papers.experiment_curves import experiment_curves as experiment_curves
 from .papers.experiments import experiment as experiment
-from .papers.experiments import experiment_curves as experiment_curves
 from .papers.experiments import verdicts as verdicts
 from .papers.overview import three_papers as three_papers
 from .sizes.costs import training_cost as training_cost

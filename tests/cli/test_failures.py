@@ -8,7 +8,7 @@ import torch
 
 import lmcore
 from lmcore.cli.main import main
-from lmcore.experiments.running import runner
+from lmcore.experiments.running import runner, workbench
 from lmcore.training.optimisation import SCHEDULES
 from tests.tasks.examples import checkpoint, made_up, untrained
 
@@ -65,12 +65,12 @@ def test_an_experiment_whose_runs_diverge(failure, monkeypatch, tmp_path):
     def diverge(*arguments):
         raise runner.DivergedError
 
-    monkeypatch.setattr(runner, "_complete", diverge)
+    monkeypatch.setattr(workbench.Workbench, "complete", diverge)
     report = failure("experiment", "run", "masking-mix", "--seeds", 1, "--out", tmp_path)
     assert report["status"] == "diverged" and "experiments" not in report
 
     recorded = lmcore.experiments.recorded("masking-mix")
-    fewer = replace(recorded, runs={name: runs[:1] for name, runs in recorded.runs.items()})
+    fewer = replace(recorded, runs={name: r[:1] for name, r in recorded.runs.items()}, diverged=6)
     monkeypatch.setattr(lmcore.experiments, "run", lambda *arguments, **options: fewer)
     report = failure("experiment", "run", "masking-mix", "--seeds", 2)
     assert report["status"] == "diverged" and report["experiments"]

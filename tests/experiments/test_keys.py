@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from dataclasses import asdict, field, fields, is_dataclass, make_dataclass, replace
+from dataclasses import MISSING, asdict, field, fields, is_dataclass, make_dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -34,6 +34,20 @@ DESIGN = Experiment(
     title="Stored",
     arms=(Arm("masked LM"), Arm("a GPT", family="gpt")),
     measures=("commas", "era-frozen"),
+)
+
+
+_RECIPE = METHOD.pretraining.recipe
+_ADAM = replace(_RECIPE.optimisation, muon_rate=0.0, schedule="course")
+FIRST = replace(
+    METHOD,
+    revision=1,
+    pretraining=replace(
+        METHOD.pretraining,
+        revision=1,
+        recipe=replace(_RECIPE, optimisation=_ADAM, tokens=1_500_000),
+    ),
+    real_tasks=MISSING,
 )
 
 
@@ -92,22 +106,24 @@ def test_the_shipped_records_were_made_by_todays_method():
     for experiment in EXPERIMENTS.values():
         for name, [record, *_] in experiments.recorded(experiment).runs.items():
             assert record.method == method_settings(METHOD)
-            if (arm := experiment.arm(name)).pretrained and not arm.retune_rate:
+            if record.curve and not (arm := experiment.arm(name)).retune_rate:
                 recipe = METHOD.pretraining.recipe_for(arm, SCALES["laptop"])
                 assert part_of(record.config["recipe"], asdict(recipe))
 
 
-def test_released_records_are_shown_and_reused(tmp_path, monkeypatch):
+def test_released_records_are_shown_and_their_method_reuses_them(tmp_path, monkeypatch):
     shutil.copytree(RELEASED, tmp_path / "records")
     monkeypatch.delattr(pretrained, "pretrain")
     [shown] = experiments.saved(DESIGN, tmp_path)
-    assert shown.label == "yours: small scale, your text"
+    assert shown.label.startswith("yours: small scale, your text, another recipe")
+    monkeypatch.setattr(runner, "METHOD", FIRST)
     assert run(tmp_path).runs == shown.runs
     assert [record.method for [record] in shown.runs.values()] == [FIRST_METHOD] * 2
 
 
-def test_a_rerun_repeats_the_released_records(tmp_path):
+def test_a_rerun_repeats_the_released_records(tmp_path, monkeypatch):
     """This fails when a change outside the method, such as one of a preset, changes results."""
+    monkeypatch.setattr(runner, "METHOD", FIRST)
     released = {record.key: record for record in read_records(RELEASED)}
     for [record] in run(tmp_path, device="cpu", precision="fp32").runs.values():
         old = released[record.key]
@@ -117,14 +133,11 @@ def test_a_rerun_repeats_the_released_records(tmp_path):
         assert (tmp_path / "models" / record.key).is_dir()
 
 
-def test_another_recipe_is_run_afresh_and_shown_apart(tmp_path, monkeypatch):
+def test_another_recipe_is_run_afresh_and_shown_apart(tmp_path):
     shutil.copytree(RELEASED, tmp_path / "records")
-    recipe = replace(METHOD.pretraining.recipe, head_start=False)
-    other = replace(METHOD, pretraining=replace(METHOD.pretraining, recipe=recipe))
-    monkeypatch.setattr(runner, "METHOD", other)
     [new] = run(tmp_path, arms=["masked LM"]).runs["masked LM"]
-    first, second = experiments.saved(DESIGN, tmp_path)
+    second, first = experiments.saved(DESIGN, tmp_path)
     [old] = first.runs["masked LM"]
     assert second.runs["masked LM"][0].key == new.key != old.key and new.curve != old.curve
-    assert "another recipe" in second.label and "recipe" not in first.label
+    assert "another recipe" in first.label and "recipe" not in second.label
     assert [folder.name for folder in (tmp_path / "models").iterdir()] != [old.key]

@@ -6,6 +6,7 @@ import pytest
 import lmcore
 from lmcore import experiments, figures
 from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment
+from lmcore.experiments.design.measures import MEASURES
 from lmcore.experiments.running import downstream, pretrained
 from lmcore.experiments.running.texts import read_texts
 
@@ -45,10 +46,11 @@ def scores(results):
     }
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_experiment_runs(name, run):
+@pytest.mark.parametrize("name", [n for n, each in EXPERIMENTS.items() if not each.arms[0].weights])
+def test_every_experiment_that_pre_trains_runs_without_real_tasks(name, run):
     results = run(name)
-    assert all(set(r.scores) >= set(EXPERIMENTS[name].measures) for [r] in results.runs.values())
+    offline = {measure for measure in EXPERIMENTS[name].measures if not MEASURES[measure].protocol}
+    assert all(set(record.scores) >= offline for [record] in results.runs.values())
     assert all(finding.gap is not None for finding in results.findings())
     assert figures.experiment(results).data["measures"]
     # Arms that came out identical would mean that a setting is being ignored.
@@ -91,8 +93,9 @@ def test_an_added_arm_is_saved_and_shown_beside_ours(run, tmp_path):
     assert mine.runs["40%"][0].config["objective"]["masking"]["rate"] == 0.4
     [found] = experiments.saved("masking-mix", tmp_path)
     assert found.scores("40%", "commas") == mine.scores("40%", "commas")
-    rows = figures.experiment("masking-mix", found).data["measures"][0]["rows"]
-    assert [row["set"] for row in rows] == [0] * 6 + [1]
+    measures = figures.experiment("masking-mix", found).data["measures"]
+    sets = {each["name"]: [row["set"] for row in each["rows"]] for each in measures}
+    assert (sets["pos-frozen"], sets["commas"]) == ([0] * 6, [1])
 
 
 def test_the_rate_is_chosen_on_the_validation_loss(run):

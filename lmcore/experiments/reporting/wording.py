@@ -15,7 +15,7 @@ from lmcore.experiments.reporting.verdicts import (
     Interval,
     mean_interval,
 )
-from lmcore.messages import Text, arranged, joined
+from lmcore.messages import Text, joined
 
 VERDICT_LABELS: dict[str, str] = {
     AGREES: Text("agrees"),
@@ -82,14 +82,12 @@ def evidence_text(experiment: Experiment, finding: Finding) -> str:
     return joined(parts)
 
 
+def claim_text(finding: Finding) -> str:
+    return Text("{claim}: {verdict}.", claim=finding.claim.text, verdict=verdict_text(finding))
+
+
 def finding_text(experiment: Experiment, finding: Finding) -> str:
-    return arranged(
-        "{verdict}\n  {evidence}",
-        verdict=Text(
-            "{claim}: {verdict}.", claim=finding.claim.text, verdict=verdict_text(finding)
-        ),
-        evidence=evidence_text(experiment, finding),
-    )
+    return f"{claim_text(finding)}\n  {evidence_text(experiment, finding)}"
 
 
 def score_rows(results: Results, measure: str) -> list[list[str]]:

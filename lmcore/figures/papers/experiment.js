@@ -13,7 +13,7 @@ function render(element, data, memory) {
     tabs.node,
     meaning,
     plot,
-    el("p", "quiet", key, "A mark is a seed, and a band the mean's 95% interval."),
+    el("p", "quiet", key, t("A mark is a seed, and a band the mean's 95% interval.")),
     ...data.findings.flatMap((findings, set) => findings.map((each) => finding(each, set))),
     published(),
   );
@@ -23,12 +23,12 @@ function render(element, data, memory) {
     return "●◆▲■"[set % 4];
   }
 
-  function finding({ claim, verdict, evidence }, set) {
+  function finding({ claim, verdict, label, evidence }, set) {
     const whose = several ? `${marker(set)} ` : "";
     return el(
       "div",
       "callout",
-      el("p", {}, whose, el("b", {}, claim, " "), verdictBadge(verdict)),
+      el("p", {}, whose, el("b", {}, claim, " "), verdictBadge(verdict, label)),
       el("p", "quiet", evidence),
     );
   }
@@ -42,7 +42,7 @@ function render(element, data, memory) {
         {},
         cells.map((cell, n) => el(n ? tag : "th", n ? "number" : "wraps", cell)),
       );
-    const lines = [line([`The paper (${data.source})`, ...header.slice(1)], "th")];
+    const lines = [line([data.source, ...header.slice(1)], "th")];
     lines.push(...rows.map((row) => line(row, "td")));
     return el("div", "scroll", el("table", "list", lines));
   }
@@ -63,7 +63,11 @@ function render(element, data, memory) {
         el("span", {}, row.arm),
         el(
           "div",
-          { class: "lane", role: "img", "aria-label": `Seeds: ${row.seeds.join(", ")}` },
+          {
+            class: "lane",
+            role: "img",
+            "aria-label": t("Seeds: {scores}", { scores: row.seeds.join(", ") }),
+          },
           row.ends ? band(at(row.ends[0]), at(row.ends[1])) : [],
           row.seeds.map((seed) =>
             el("span", { class: "dot", style: `left:${at(seed)}%`, title: seed }, marker(row.set)),

@@ -2,23 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from itertools import cycle
-from statistics import fmean
 from typing import Any
 
-import plotly.graph_objects as go
-
-from lmcore.errors import InputError, require_choice
+from lmcore.errors import InputError
 from lmcore.experiments.design.measures import MEASURES
 from lmcore.experiments.papers.catalogue import EXPERIMENTS
 from lmcore.experiments.reporting import wording
 from lmcore.experiments.reporting.results import Finding, Results, recorded
 from lmcore.experiments.reporting.verdicts import mean_interval
 from lmcore.figures import colours
-from lmcore.figures.chart import chart, plain
 from lmcore.figures.widget import Widget
-
-_DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+from lmcore.messages import Text, joined
 
 
 def experiment(results: str | Results, *others: Results | Sequence[Results]) -> Widget:
@@ -34,8 +28,13 @@ def experiment(results: str | Results, *others: Results | Sequence[Results]) -> 
     design = sets[0].experiment
     if any(each.experiment.name != design.name for each in sets):
         raise InputError("Those are runs of different experiments. Draw them one at a time.")
-    measures = [found for name in design.measures if (found := _measure(sets, name))["rows"]]
-    opening = design.claims[0].measure if design.claims else None
+    claimed = [finding.claim.measure for finding in sets[0].findings()]
+    # Thirteen layers are better seen as a curve than as thirteen tabs.
+    layers = [each for each in wording.series_of(design) if each.axis == "layers"]
+    hidden = {name for each in layers for name in each.points.values()} - set(claimed)
+    shown = (name for name in design.measures if name not in hidden or not claimed)
+    measures = [found for name in shown if (found := _measure(sets, name))["rows"]]
+    opening = claimed[0] if claimed else None
     data = {
         "name": design.name,
         "colour": colours.model_colour(design.paper) or "bert",
@@ -43,12 +42,17 @@ def experiment(results: str | Results, *others: Results | Sequence[Results]) -> 
         "measures": measures,
         "opening": next((n for n, each in enumerate(measures) if each["name"] == opening), 0),
         "findings": [[_finding(each, finding) for finding in each.findings()] for each in sets],
-        "source": f"{design.paper}, {design.source}",
+        "source": Text("The paper ({paper}, {place})", paper=design.paper, place=design.source),
         "published": wording.published_rows(design),
-        "notes": [f"Held equal: {design.held_equal}" * bool(design.held_equal), design.caveat],
+        "notes": [
+            design.held_equal and Text("Held equal: {what}", what=design.held_equal),
+            design.caveat,
+        ],
     }
-    said = " ".join(" ".join(wording.finding_text(design, f).split()) for f in sets[0].findings())
-    return Widget("experiment", f"{design.title}: each seed's score in each arm. {said}", data)
+    said = [Text("{title}: each seed's score in each arm.", title=design.title)]
+    for finding in sets[0].findings():
+        said += [wording.claim_text(finding), wording.evidence_text(design, finding)]
+    return Widget("experiment", joined(said), data)
 
 
 def verdicts(results: str | Results | Sequence[str | Results] | None = None) -> Widget:
@@ -67,47 +71,21 @@ def verdicts(results: str | Results | Sequence[str | Results] | None = None) -> 
         verdict: sum(claim["verdict"] == verdict for claim in claims)
         for verdict in wording.VERDICT_LABELS
     }
-    summary = "; ".join(
-        f"{label}: {counts[name]}" for name, label in wording.VERDICT_LABELS.items()
-    )
-    note = (
+    tally = [
+        Text("{verdict}: {count}", verdict=label, count=counts[name])
+        for name, label in wording.VERDICT_LABELS.items()
+    ]
+    note = Text(
         "Each bar is the 95% interval of a gap, on a scale of its own. Right of the line is the "
         "paper's way. Pick a claim for its numbers."
     )
     data = {"claims": claims, "counts": counts, "labels": wording.VERDICT_LABELS, "notes": [note]}
-    return Widget(
-        "verdicts", f"The verdicts on {len(claims)} claims of the papers. {summary}.", data
+    description = Text(
+        "The verdicts on {count} claims of the papers. {tally}.",
+        count=len(claims),
+        tally=joined(tally, "; "),
     )
-
-
-def experiment_curves(results: str | Results, curve: str = "loss") -> go.Figure:
-    """Each seed's training "loss", or its mean "zero-shot" accuracy, along pre-training."""
-    require_choice("curve", curve, ("loss", "zero-shot"))
-    results, traces = _results(results), []
-    styles = zip(cycle(colours.SERIES), cycle(_DASHES))
-    for (arm, records), (colour, dash) in zip(results.runs.items(), styles, strict=False):
-        for record in records:
-            series = dict(record.curve if curve == "loss" else record.zero_shot_curve)
-            if tokens := series.pop("tokens", None):
-                means = [fmean(point) for point in zip(*series.values(), strict=True)]
-                traces.append(
-                    go.Scatter(
-                        x=tokens,
-                        y=means if curve == "loss" else [100 * mean for mean in means],
-                        mode="lines",
-                        line={"color": colour, "dash": dash, "width": 1.6},
-                        name=plain(results.experiment.label(arm)),
-                        legendgroup=arm,
-                        showlegend=record is records[0],
-                        hovertemplate=f"seed {record.seed}: %{{y:.2f}} at %{{x:,}} tokens",
-                    )
-                )
-    if not traces:
-        raise InputError(f"These runs have no {curve} curve. Only a GPT has a zero-shot one.")
-    title = "training loss (nats)" if curve == "loss" else "zero-shot accuracy (%)"
-    endings = "; ".join(f"{t.name} ends at {t.y[-1]:.2f}" for t in traces if t.showlegend)
-    description = f"The {title} by tokens trained on, with a line for each seed. {endings}."
-    return chart(traces, description, 360, xaxis={"title": "tokens"}, yaxis={"title": title})
+    return Widget("verdicts", description, data)
 
 
 def _results(results: str | Results) -> Results:
@@ -127,10 +105,12 @@ def _measure(sets: list[Results], name: str) -> dict[str, Any]:
                     | {"text": wording.interval_text(interval, measure.digits)}
                 )
     baseline = next((b for each in sets if (b := each.baseline(name)) is not None), None)
-    meaning = f"{measure.meaning} {'Lower' if measure.lower_is_better else 'Higher'} is better."
+    better = Text("Lower is better.") if measure.lower_is_better else Text("Higher is better.")
+    meaning = [measure.meaning, better]
     if baseline is not None:
-        meaning += f" A trivial method scores {baseline:.{measure.digits}f}."
-    return {"name": name, "title": measure.title, "meaning": meaning, "rows": rows}
+        score = f"{baseline:.{measure.digits}f}"
+        meaning.append(Text("A trivial method scores {score}.", score=score))
+    return {"name": name, "title": measure.title, "meaning": joined(meaning), "rows": rows}
 
 
 def _finding(results: Results, finding: Finding) -> dict[str, Any]:
@@ -138,6 +118,7 @@ def _finding(results: Results, finding: Finding) -> dict[str, Any]:
     return {
         "claim": finding.claim.text,
         "verdict": finding.verdict,
+        "label": wording.verdict_text(finding),
         "evidence": wording.evidence_text(results.experiment, finding),
         "gap": gap and _ends(gap.low, gap.high),
     }

@@ -2,10 +2,12 @@
 
 const band = (from, to) => el("div", { class: "band", style: `left:${from}%;width:${to - from}%` });
 
-function verdictBadge(verdict) {
-  const [name, text] = {
-    agrees: ["agrees", "✓ agrees"],
-    disagrees: ["disagrees", "✗ disagrees"],
-  }[verdict] ?? ["open", "? not resolved"];
-  return el("span", `badge ${name}`, text);
+function verdictBadge(verdict, label) {
+  const [name, mark] = {
+    agrees: ["agrees", "✓"],
+    disagrees: ["disagrees", "✗"],
+    "no difference": ["same", "≈"],
+    "can't be tested at this scale": ["open", "∅"],
+  }[verdict] ?? ["open", "?"];
+  return el("span", `badge ${name}`, `${mark} ${label}`);
 }

@@ -2,7 +2,7 @@ function render(element, data, memory) {
   const filters = ["all", ...Object.keys(data.counts)];
   const tabs = choices(
     filters.map(
-      (name) => `${data.labels[name] ?? name} (${data.counts[name] ?? data.claims.length})`,
+      (name) => `${data.labels[name] ?? t("all")} (${data.counts[name] ?? data.claims.length})`,
     ),
     (index) => show((memory.verdict = index)),
   );
@@ -10,7 +10,7 @@ function render(element, data, memory) {
   element.append(tabs.node, list);
   show(recall(memory.verdict, filters.length, 0));
 
-  function row({ claim, verdict, evidence, gap, experiment }) {
+  function row({ claim, verdict, label, evidence, gap, experiment }) {
     const reach = Math.max(...(gap ?? [1]).map(Math.abs)) || 1;
     const lane = el(
       "div",
@@ -21,8 +21,8 @@ function render(element, data, memory) {
     return el(
       "details",
       "claim",
-      el("summary", {}, el("span", {}, claim), lane, verdictBadge(verdict)),
-      el("p", "quiet", `${evidence} The experiment is “${experiment}”.`),
+      el("summary", {}, el("span", {}, claim), lane, verdictBadge(verdict, label)),
+      el("p", "quiet", t("{evidence} The experiment is “{experiment}”.", { evidence, experiment })),
     );
   }
 
@@ -31,6 +31,7 @@ function render(element, data, memory) {
     const shown = data.claims.filter((claim) => !index || claim.verdict === filters[index]);
     fill(
       list,
+      shown.length ? [] : el("p", "quiet", t("No claim has this verdict.")),
       [...new Set(shown.map((claim) => claim.paper))].map((paper) => {
         const own = shown.filter((claim) => claim.paper === paper);
         const node = el("div", {}, el("p", "title", paper), own.map(row));

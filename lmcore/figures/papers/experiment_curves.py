@@ -1,0 +1,154 @@
+"""An experiment's curves: along training, or of score against the labels or the layer."""
+
+from collections.abc import Iterator
+from itertools import cycle
+from statistics import fmean
+from typing import Any
+
+import plotly.graph_objects as go
+
+from lmcore.errors import InputError, require_choice
+from lmcore.experiments.design.declarations import Experiment
+from lmcore.experiments.design.measures import SERIES, Series
+from lmcore.experiments.records import Record
+from lmcore.experiments.reporting import wording
+from lmcore.experiments.reporting.results import Results, recorded
+from lmcore.experiments.reporting.verdicts import mean_interval
+from lmcore.figures import colours
+from lmcore.figures.chart import chart, plain
+from lmcore.messages import Text, joined
+
+_DASHES = ("solid", "dash", "dot", "dashdot", "longdash", "longdashdot")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down", "x", "star", "cross")
+_ALONG_TRAINING = {
+    "loss": (Text("tokens"), Text("training loss (nats)")),
+    "zero-shot": (Text("tokens"), Text("zero-shot accuracy (%)")),
+    "fine-tuning": (Text("step"), Text("loss on the task (nats)")),
+}
+_OTHER_MODELS = ("#cc79a7", "#d55e00", "#56b4e9")
+
+
+def experiment_curves(results: str | Results, curve: str | None = None) -> go.Figure:
+    """A line for each arm: along its training, or against the number of labels or the layer.
+
+    results: an experiment's name, for its recorded runs, or what `experiments.run` returned.
+    curve: "loss" or "zero-shot" along pre-training; the "fine-tuning" loss of given weights; or
+        "sst2-labels", "pos-labels", "sst2-layers" or "pos-layers". With none, the experiment's
+        first series, or else its loss.
+    """
+    results = results if isinstance(results, Results) else recorded(results)
+    curve = curve or curves_of(results.experiment)[0]
+    require_choice("curve", curve, [*_ALONG_TRAINING, *SERIES])
+    figure = _against(results, SERIES[curve]) if curve in SERIES else _along(results, curve)
+    if not figure.data:
+        own = ", ".join(curves_of(results.experiment))
+        raise InputError(f"These runs have no {curve} curve. This experiment's curves are: {own}.")
+    return figure
+
+
+def curves_of(experiment: Experiment) -> list[str]:
+    series = wording.series_of(experiment)
+    if series:
+        return [name for name, each in SERIES.items() if each in series]
+    if all(arm.weights for arm in experiment.arms):
+        return ["fine-tuning"]
+    return ["loss"] + ["zero-shot"] * ("zero-shot" in experiment.measures)
+
+
+def _along(results: Results, curve: str) -> go.Figure:
+    traces, endings = [], []
+    for number, (arm, records) in enumerate(results.runs.items()):
+        colour, dash = (each[number % len(each)] for each in (colours.SERIES, _DASHES))
+        label = results.experiment.label(arm)
+        for record in records:
+            x, y = _points(record, curve)
+            if not x:
+                continue
+            traces.append(
+                go.Scatter(
+                    x=x,
+                    y=y,
+                    mode="lines",
+                    line={"color": colour, "dash": dash, "width": 1.6},
+                    name=plain(label),
+                    legendgroup=str(number),
+                    showlegend=record is records[0],
+                    hovertemplate=Text(
+                        "seed {seed}: {value} at {place}",
+                        seed=record.seed,
+                        value="%{y:.2f}",
+                        place="%{x:,}",
+                    ),
+                )
+            )
+            if record is records[0]:
+                endings.append(Text("{arm} ends at {value:.2f}", arm=label, value=y[-1]))
+    across, up = _ALONG_TRAINING[curve]
+    description = Text(
+        "The {measure} along training, with a line for each seed. {endings}.",
+        measure=up,
+        endings=joined(endings, "; "),
+    )
+    return chart(traces, description, 360, xaxis={"title": across}, yaxis={"title": up})
+
+
+def _points(record: Record, curve: str) -> tuple[list[float], list[float]]:
+    if curve == "fine-tuning":
+        return [*range(1, len(record.task_curve) + 1)], record.task_curve
+    series = dict(record.curve if curve == "loss" else record.zero_shot_curve)
+    tokens, factor = series.pop("tokens", []), 1 if curve == "loss" else 100
+    return tokens, [factor * fmean(point) for point in zip(*series.values(), strict=True)]
+
+
+def _against(results: Results, series: Series) -> go.Figure:
+    traces, ranges = [], []
+    for arm, style in _styles(results):
+        scores = {n: results.scores(arm, measure) for n, measure in series.points.items()}
+        if not (found := {n: mean_interval(each) for n, each in scores.items() if each}):
+            continue
+        label, means = results.experiment.label(arm), [each.mean for each in found.values()]
+        reaches = [each.reach if len(scores[n]) > 1 else 0 for n, each in found.items()]
+        traces.append(
+            go.Scatter(
+                x=list(found),
+                y=[round(mean, 2) for mean in means],
+                error_y={"array": reaches, "thickness": 1, "width": 3},
+                mode="lines+markers",
+                name=plain(label),
+                hovertemplate="%{x:,}: %{y:.1f}%",
+                **style,
+            )
+        )
+        ends = {"arm": label, "first": means[0], "last": means[-1]}
+        ranges.append(Text("{arm} goes from {first:.1f} to {last:.1f}", **ends))
+    axis = wording.AXES[series.axis]
+    description = Text(
+        "{task}: accuracy against {axis}, with 95% intervals over the seeds. {ranges}.",
+        task=series.title,
+        axis=axis,
+        ranges=joined(ranges, "; "),
+    )
+    across = {"title": axis, "tickvals": list(series.points), "zeroline": False}
+    return chart(
+        traces,
+        description,
+        330 + 22 * len(traces),  # On a phone the legend takes a line for each.
+        xaxis=across | {"type": "log" if series.axis == "labels" else "linear"},
+        yaxis={"title": Text("{task}: accuracy (%)", task=series.title)},
+    )
+
+
+def _styles(results: Results) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A paper's model has its own colour, and a control is grey and broken."""
+    declared = {arm.name: arm for arm in results.experiment.arms}
+    taken, spare, dashes = set(), cycle(_OTHER_MODELS), cycle(_DASHES[1:])
+    for name, symbol in zip(results.runs, cycle(_SYMBOLS), strict=False):
+        arm, colour = declared.get(name), colours.model_colour(name)
+        is_control = arm is not None and (arm.linear or arm.is_control)
+        if is_control:
+            colour = colours.NEUTRAL
+        elif colour is None or colour in taken:
+            colour = next(spare)
+        taken.add(colour)
+        line = {"color": colour, "dash": next(dashes) if is_control else "solid", "width": 2}
+        yield name, {"line": line, "marker": {"symbol": symbol, "size": 8}}

@@ -1,0 +1,41 @@
+import random
+
+import pytest
+
+WORDS = {
+    "DET": ["the", "a", "every"],
+    "NOUN": ["ship", "nation", "bank", "war", "treaty", "people"],
+    "VERB": ["needs", "makes", "keeps", "holds"],
+}
+
+
+@pytest.fixture(scope="session")
+def task_folder(tmp_path_factory):
+    """Made-up files in the layouts of UD English EWT, SST-2 and QNLI."""
+    folder, rng = tmp_path_factory.mktemp("tasks"), random.Random(0)
+
+    def tagged():
+        tags = rng.choice([["DET", "NOUN", "VERB"], ["NOUN", "VERB", "DET", "NOUN"]])
+        return [(rng.choice(WORDS[tag]), tag) for tag in tags]
+
+    def sentence():
+        return " ".join(word for word, _ in tagged())
+
+    def review(n):
+        return f"{sentence()} {['bad', 'good'][n % 2]} {n} .\t{n % 2}"
+
+    def write(name, lines):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+    for split, count in (("dev", 620), ("test", 40)):
+        blocks = (
+            "".join(f"{n}\t{w}\t_\t{t}\t_\t_\t0\t_\t_\t_\n" for n, (w, t) in enumerate(tagged(), 1))
+            for _ in range(count)
+        )
+        write(f"ud/en_ewt-ud-{split}.conllu", blocks)
+    write("SST-2/train.tsv", ["sentence\tlabel", "a phrase\t1", *map(review, range(1250))])
+    write("SST-2/dev.tsv", ["sentence\tlabel", *map(review, range(2000, 2040))])
+    pairs = (f"{n}\twho {n // 2}?\t{sentence()}\t{'not_' * (n % 2)}entailment" for n in range(2040))
+    write("QNLI/dev.tsv", ["index\tquestion\tsentence\tlabel", *pairs])
+    return folder

@@ -1,0 +1,190 @@
+"""The real labelled tasks, the controls and given weights, on made-up files and tiny models."""
+
+import hashlib
+import io
+import shutil
+from dataclasses import replace
+from urllib.error import URLError
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoModel, AutoTokenizer
+
+import lmcore
+from lmcore import experiments, figures
+from lmcore.checkpoints.hub import model_folder
+from lmcore.data.benchmarks import treebank
+from lmcore.data.items import Dataset, Item, Task
+from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment
+from lmcore.experiments.running.frozen import Vectors
+from lmcore.experiments.running.labelled import Labelled, find_tasks
+from lmcore.experiments.running.pretrained import random_model
+from lmcore.experiments.running.real_tasks import climb
+from lmcore.figures.papers.experiment_curves import curves_of
+
+pytestmark = pytest.mark.xdist_group("real tasks")
+SMALL = replace(
+    SCALES["quick"], name="small", tokens=1024, width=16, vocab_size=300, length=32, tested=40
+)
+RELEASED = ("labels", "gpt1-ablations", "frozen-layers")
+
+
+@pytest.fixture
+def run(task_folder, text_folder, tmp_path):
+    def call(experiment, scale=SMALL, **options):
+        given = {"data": task_folder, "text": text_folder, "out": tmp_path / "out", "seeds": 1}
+        return experiments.run(experiment, scale, progress=False, **given | options)
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def thin_models(corpora, tmp_path_factory):
+    """As deep as the released models, so that they can stand in for them."""
+    folder = tmp_path_factory.mktemp("thin")
+    for family in ("gpt", "bert"):
+        tokenizer = corpora[family].tokenizer
+        shape = {"layers": 12, "width": 16, "heads": 2, "vocab_size": tokenizer.vocab_size}
+        model = random_model(lmcore.preset(f"{family}-tiny", **shape), 1)
+        lmcore.Checkpoint(model, tokenizer).save(folder / family)
+    return folder
+
+
+def design(*arms, measures):
+    return Experiment(name="x", title="x", arms=arms, measures=measures)
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_an_experiment_on_given_weights_runs_and_is_drawn(name, run, thin_models):
+    arms = tuple(
+        replace(arm, weights=str(thin_models / arm.family)) if arm.weights else arm
+        for arm in EXPERIMENTS[name].arms
+    )
+    results = run(replace(EXPERIMENTS[name], arms=arms))
+    assert all(finding.gap is not None for finding in results.findings())
+    assert 0 < len(figures.experiment(results).data["measures"]) <= 6
+    for curve in curves_of(results.experiment):
+        assert len(figures.experiment_curves(results, curve).data) == len(arms)
+    if name == "gpt1-ablations":  # Equal curves would mean that a setting is being ignored.
+        assert len({tuple(record.task_curve) for [record] in results.runs.values()}) == len(arms)
+    if name == "labels":  # The made-up tasks are wholly decided by one word.
+        linear = "linear model on words"
+        assert results.scores(linear, "sst2-labels-256") == [100]
+        assert results.scores(linear, "pos-labels-25") == [100]
+        assert results.baseline("sst2-labels-256") == 50
+
+
+def test_a_control_gets_its_own_rate_once_and_a_rerun_repeats_it(run, tmp_path):
+    gpt = Arm("trained", family="gpt")
+    both = design(gpt, replace(gpt, name="random", pretrained=False), measures=("pos-64",))
+    results = run(both, seeds=2)
+    first, second = (each.task_rates_tried["pos-64"] for each in results.runs["random"])
+    assert first == second and {"0.002", "0.006", "0.018"} <= set(first)
+    assert not results.runs["trained"][0].task_rates_tried
+    assert len(list((tmp_path / "out" / "rates").iterdir())) == 1
+    again = run(both, seeds=[1], out=tmp_path / "again")
+    assert all(again.runs[arm][0].scores == runs[1].scores for arm, runs in results.runs.items())
+
+
+def test_real_tasks_decide_the_claims_and_stand_ins_can_be_left_out(run):
+    results = run("formats", arms=["segment-pair", "sentence-pair"], stand_ins=False)
+    [record] = results.runs["segment-pair"]
+    assert set(record.scores) == {"qnli-frozen", "pos-frozen", "masked-loss", "next-sentence"}
+    assert set(record.sources) == {"QNLI", "UD English EWT"}
+    assert results.findings()[0].claim.measure == "qnli-frozen" and results.findings()[0].gap
+
+
+def test_changed_data_or_weights_are_not_mixed_with_old_scores(run, task_folder, tmp_path):
+    data, model = shutil.copytree(task_folder, tmp_path / "data"), tmp_path / "model"
+    shutil.copytree(model_folder("course-bert"), model)
+    mine = design(Arm("mine", weights=str(model)), measures=("pos-labels-25", "pos-layers-12"))
+    assert run(mine, data=data).runs["mine"][0].scores["pos-layers-12"] is None
+    checkpoint = lmcore.load(model)
+    checkpoint.model.transformer.embeddings.token.weight.data *= 2
+    checkpoint.save(model, overwrite=True)
+    with pytest.raises(lmcore.InputError, match="model has changed"):
+        run(mine, data=data)
+    test = data / "ud" / "en_ewt-ud-test.conllu"
+    test.write_text(test.read_text().replace("ship", "boat"))
+    with pytest.raises(lmcore.InputError, match="has changed"):
+        run(replace(mine, arms=(Arm("mine", weights=str(model)),)), data=data)
+
+
+def test_the_quick_scale_downloads_nothing(run, refusal, monkeypatch, tmp_path):
+    monkeypatch.delenv("LMCORE_DATA", raising=False)
+    monkeypatch.setattr(treebank, "urlopen", lambda *a, **k: pytest.fail("a download"))
+    with pytest.warns(lmcore.LmcoreWarning, match="needs real labelled tasks"):
+        assert not any(run("labels", data=None).runs.values())
+    with pytest.warns(lmcore.LmcoreWarning, match="left out: GPT-1"):
+        assert not any(run("labels", arms=["GPT-1"]).runs.values())
+    assert "--data" in refusal("experiment", "run", "labels", "--out", tmp_path)
+    assert "no folder" in refusal("experiment", "run", "labels", "--data", tmp_path / "none")
+
+
+def test_the_treebank_is_downloaded_once_and_checked(task_folder, monkeypatch, tmp_path):
+    files = {path.name: path.read_bytes() for path in (task_folder / "ud").iterdir()}
+    monkeypatch.setenv("LMCORE_CACHE", str(tmp_path))
+    monkeypatch.setattr(
+        treebank, "urlopen", lambda url, timeout: io.BytesIO(files[url.rpartition("/")[2]])
+    )
+    with pytest.warns(lmcore.LmcoreWarning, match="another file.*--data"):
+        assert find_tasks(["pos"], None, may_download=True) == {}
+    assert not list(tmp_path.rglob("*.conllu"))
+    sums = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    monkeypatch.setattr(treebank, "SHA256", sums)
+    assert len(find_tasks(["pos"], None, may_download=True)["pos"].test) == 40
+
+    def offline(*arguments, **options):
+        raise URLError("no network")
+
+    monkeypatch.setattr(treebank, "urlopen", offline)
+    assert len(find_tasks(["pos"], None, may_download=True)["pos"].test) == 40
+
+
+def test_a_task_has_its_parts_apart_and_only_whole_sentences(task_folder):
+    sst2 = find_tasks(["sst2"], task_folder, may_download=False)["sst2"]
+    parts = [{item.text for item in each.items} for each in (sst2.pool, sst2.validation, sst2.test)]
+    assert list(map(len, parts)) == [1050, 200, 40] and len(set.union(*parts)) == 1290
+
+
+@given(st.lists(st.integers(0, 9), min_size=3, max_size=40), st.integers(0, 5), st.data())
+def test_no_question_is_both_learnt_and_tested(questions, seed, data):
+    items = [Item(f"q{q}", str(n), "a") for n, q in enumerate(questions)]
+    task = Labelled("x", Dataset(Task(kind="classes", labels=("a", "b"), paired=True), items))
+    count = data.draw(st.integers(1, len(items) - 1))
+    learnt, rest = task.draw(count, seed, 0)
+    assert len(set(learnt)) == count and np.array_equal(learnt, task.draw(count, seed, 0)[0])
+    assert not {questions[n] for n in learnt} & {questions[n] for n in rest}
+
+
+@pytest.mark.parametrize("name", ["course-bert", "course-roberta"])
+def test_a_words_vector_is_the_mean_of_its_tokens_in_transformers(name):
+    words, tags = ["Unquestionably", "we", "outmanoeuvred", "them"], ("a", "b", "a", "b")
+    items = [Item(" ".join(words), label=tags), Item("So", label=("a",))]
+    ours = Vectors(lmcore.load(name), Dataset(Task(kind="tags", labels=("a", "b")), items), True)
+    inputs = AutoTokenizer.from_pretrained(model_folder(name))(" ".join(words), return_tensors="pt")
+    with torch.no_grad():
+        model = AutoModel.from_pretrained(model_folder(name))
+        layers = torch.cat(model(**inputs, output_hidden_states=True).hidden_states)
+    owners = inputs.word_ids()
+    theirs = [layers[:, [w == n for w in owners]].mean(dim=1) for n in range(len(words))]
+    torch.testing.assert_close(ours.layers[:, :4], torch.stack(theirs, dim=1), atol=1e-4, rtol=0)
+    assert ours.of(0, np.array([1]))[1].tolist() == [0]
+
+
+@pytest.mark.parametrize(
+    "peak, tried", [(1, [0.5, 1, 2]), (4, [0.5, 1, 2, 4, 8]), (99, [0.5, 1, 2, 4, 8])]
+)
+def test_the_search_for_a_rate_stops_past_the_best_or_at_its_limit(peak, tried):
+    assert list(climb(lambda rate: -abs(rate - peak), 1, 2, 3)) == tried
+
+
+@pytest.mark.parametrize(
+    "settings", [{"weights": "x", "depth": 2}, {"linear": True, "pretrained": False}]
+)
+def test_a_setting_that_given_weights_would_ignore_is_refused(settings):
+    with pytest.raises(lmcore.InputError, match="change nothing"):
+        Arm("a", **settings)
