@@ -1,11 +1,31 @@
-// What a figure's script finds in its scope: the catalogues, and the helpers of elements.js.
+// What a figure's script finds in its scope: data from Python, and the helpers of elements.js.
 
 type Child = Node | string | number | Child[];
 type Attributes = string | Record<string, string | number | boolean | ((event: Event) => void)>;
 type Guess = [token: string, probability: number];
 type Memory = Record<string, string | number | null | undefined>;
+/** Has the figure worked out again, with these changes to its arguments. */
+type Ask = (changes: object) => Promise<void>;
+type Render = (element: HTMLElement, data: any, memory: Memory, ask?: Ask) => void;
+
+interface Models {
+  answer(
+    request: {
+      figure: string;
+      models: string[];
+      weights: boolean;
+      language: string;
+      given: object;
+    },
+    progress: (share: number) => void,
+  ): Promise<{ data?: object; refusal?: string }>;
+}
+interface Window {
+  lmcoreModels?: Models;
+}
 
 declare const CATALOGUES: Record<string, Record<string, string>>;
+declare const MODEL_FILES: { version: string; parts: number };
 
 declare function el<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
@@ -17,3 +37,12 @@ declare function accent(node: HTMLElement, colour: string): void;
 declare function quoted(token: string): HTMLElement;
 declare function notes(lines?: string[]): HTMLElement;
 declare function guessBars(guesses: Guess[], scale: number, answer?: string): HTMLElement;
+declare function track(share: number): HTMLElement;
+declare function slider(
+  label: string,
+  count: number,
+  pick: (index: number) => void,
+): HTMLInputElement;
+declare function recall(value: Memory[string], count: number, fallback: number): number;
+declare function commas(count: number): string;
+declare function percent(share: number): string;

@@ -47,12 +47,19 @@ class Browser:
     chromium: sync_api.Browser
 
     def visit(
-        self, url: str = "about:blank", *, width: int = 1280, height: int = 900, dark: bool = False
+        self,
+        url: str = "about:blank",
+        *,
+        width: int = 1280,
+        height: int = 900,
+        dark: bool = False,
+        touch: bool = False,
     ) -> Visit:
         """Open a page as a new visitor, who shares nothing with the others."""
         context = self.chromium.new_context(
             viewport={"width": width, "height": height},
             color_scheme="dark" if dark else "light",
+            has_touch=touch,
             service_workers="block",  # Their requests would not pass through the routes below.
         )
         context.set_default_timeout(PATIENCE_MS)

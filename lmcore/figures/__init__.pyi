@@ -4,6 +4,7 @@ from .inputs.tokens import bpe_merges as bpe_merges
 from .inputs.tokens import token_comparison as token_comparison
 from .inside.ablation import silenced_heads as silenced_heads
 from .inside.attention import attention_heads as attention_heads
+from .inside.blank import same_blank as same_blank
 from .inside.causality import causal_test as causal_test
 from .inside.guesses import predictions as predictions
 from .inside.lens import layer_lens as layer_lens

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 import plotly.graph_objects as go
 
 from lmcore.figures.colours import NEUTRAL
 from lmcore.figures.notebook import Chart
-from lmcore.messages import LANGUAGES, Text, current_language
+from lmcore.messages import LANGUAGES, Text, arranged, current_language, translate
 
 _GRID = "rgba(128,128,128,0.2)"
 _AXIS = {"gridcolor": _GRID, "zerolinecolor": _GRID, "automargin": True, "title": {"standoff": 8}}
@@ -60,6 +61,24 @@ def _texts(value: Any) -> Iterator[Text]:
     elif isinstance(value, dict | list | tuple):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _texts(each)
+
+
+def hover(text: str) -> str:
+    """A hover label without the box that would name its trace."""
+    return arranged("{text}<extra></extra>", text=text)
+
+
+def wrapped(text: str, columns: int) -> str:
+    """On several lines, since plotly wraps nothing. A translation is short enough for one."""
+    lines = "<br>".join(wrap(text, columns, break_long_words=False, break_on_hyphens=False))
+    return _Wrapped("{lines}", lines=lines, text=text) if isinstance(text, Text) else lines
+
+
+class _Wrapped(Text):
+    def in_language(self, language: str) -> str:
+        text = self.values["text"]
+        translated = translate(text, language)
+        return str.__str__(self) if translated == text else translated
 
 
 def plain(text: str) -> str:

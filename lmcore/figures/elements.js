@@ -8,6 +8,8 @@ function mount(root, data, memory) {
   data = inLanguage(data);
   const figure = el("div", { class: "figure", role: "group", "aria-label": data.description });
   root.replaceChildren(el("style", {}, STYLES), figure);
+  if (data.live && window.lmcoreModels)
+    return mountLive(figure, data, memory, render, window.lmcoreModels);
   render(figure, data, memory);
   figure.append(notes(data.notes));
 }
@@ -35,7 +37,10 @@ const range = (count) => [...Array(count).keys()];
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const commas = (count) => count.toLocaleString("en-US");
 const percent = (share) => (share > 0 && share < 0.0005 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
-const quoted = (token) => el("b", {}, "“", el("bdi", {}, token), "”");
+const quoted = (token) => el("b", {}, phrase("“{token}”", { token: el("bdi", {}, token) }));
+const actionName = (action) => ({ mask: t("mask"), random: t("random"), keep: t("keep") })[action];
+const headName = (index, heads) =>
+  t("Layer {layer}, head {head}", { layer: Math.floor(index / heads), head: index % heads });
 const symbol = (action) =>
   el("span", { class: `symbol ${action}`, "aria-hidden": true }, SYMBOLS[action]);
 const notes = (lines = []) =>
@@ -55,18 +60,17 @@ function recall(value, count, fallback) {
 }
 
 // Makes buttons into one tab stop that arrow keys move through. Returns a function to mark one.
-function oneOf(buttons, pick, { hover = false, columns = 1 } = {}) {
+function oneOf(buttons, pick, { columns = 1, move = pick } = {}) {
   const moves = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns };
   buttons.forEach((button, index) => {
     button.addEventListener("click", () => pick(index));
-    if (hover) button.addEventListener("mousemove", () => button.tabIndex && pick(index));
     button.addEventListener("keydown", (event) => {
       const next = index + moves[event.key];
       if (!buttons[next]) return;
       event.preventDefault();
       event.stopPropagation(); // The book turns the page on an arrow key.
-      pick(next);
       buttons[next].focus();
+      move(next);
     });
   });
   return (picked) =>
@@ -91,7 +95,7 @@ function slider(label, count, pick) {
 // The text as buttons, shaded by weight. A weight of null strikes its token out.
 function tokenStrip(tokens, pick) {
   const buttons = tokens.map((token) => el("button", "token", token));
-  const mark = oneOf(buttons, pick, { hover: true });
+  const mark = oneOf(buttons, pick);
   function show(picked, weights) {
     mark(picked);
     buttons.forEach((button, index) => {
@@ -100,7 +104,7 @@ function tokenStrip(tokens, pick) {
     });
   }
   return {
-    node: el("div", { class: "tokens", role: "group", "aria-label": "Tokens" }, buttons),
+    node: el("div", { class: "tokens", role: "group", "aria-label": t("Tokens") }, buttons),
     show,
   };
 }
@@ -129,7 +133,7 @@ function corrupted(tokens, roll) {
     const answer = el("small", {}, symbol(action), " ", el("bdi", {}, token));
     return el(
       "span",
-      { class: `token ${action}`, title: action },
+      { class: `token ${action}`, title: actionName(action) },
       action === "keep" ? token : read,
       answer,
     );
@@ -141,5 +145,5 @@ const actionKey = () =>
   el(
     "p",
     "quiet",
-    Object.keys(SYMBOLS).map((action) => [symbol(action), ` ${action}\u2003`]),
+    Object.keys(SYMBOLS).map((action) => [symbol(action), ` ${actionName(action)}\u2003`]),
   );

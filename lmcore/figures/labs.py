@@ -7,6 +7,7 @@ from typing import Any
 
 from lmcore.errors import InputError
 from lmcore.figures.notebook import STATIC, portable
+from lmcore.figures.widget import Widget
 from lmcore.messages import tr
 
 
@@ -17,8 +18,10 @@ class _Still:
     def _ipython_display_(self) -> None:
         from IPython.display import HTML, display
 
-        note = "In the notebook, this figure also has controls for your own text and settings."
-        display(self.figure, HTML(f'<p class="lab-note">{note}</p>'))
+        display(self.figure)
+        if not (isinstance(self.figure, Widget) and "live" in self.figure.data):
+            note = "In the notebook, this figure also has controls for your own text and settings."
+            display(HTML(f'<p class="lab-note">{note}</p>'))
 
 
 def lab(draw: Callable[..., Any], **controls: Any) -> Any:

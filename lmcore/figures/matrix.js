@@ -31,7 +31,7 @@ function matrix(tokens, pick, { boundary = null, legend = "" } = {}) {
         height: CELL - 2,
         rx: 3,
       };
-      return svg("rect", { ...box, onmouseenter: point, onclick: point, "pointer-events": "all" });
+      return svg("rect", { ...box, onclick: point, "pointer-events": "all" });
     }),
   );
   const pen = { fill: "none", stroke: "currentColor", "pointer-events": "none" };
@@ -54,7 +54,7 @@ function matrix(tokens, pick, { boundary = null, legend = "" } = {}) {
     {
       viewBox: `${-left} ${-top} ${width} ${top + side + 3}`,
       // It shrinks only as far as its labels stay legible, and then scrolls.
-      style: `width:100%;max-width:${1.35 * width}px;min-width:${0.66 * width}px;font-size:13px`,
+      style: `width:100%;max-width:${1.15 * width}px;min-width:${0.9 * width}px;font-size:13px`,
       "aria-hidden": true,
     },
     queries,
@@ -88,7 +88,9 @@ function matrix(tokens, pick, { boundary = null, legend = "" } = {}) {
   const caption = el(
     "p",
     "quiet",
-    `Each row is a token that looks, and each column one that is looked at. ${legend}`,
+    t("Each row is a token that looks, and each column one that is looked at."),
+    " ",
+    legend,
   );
   return { node: el("div", "wide stack", el("div", "scroll", picture), caption), paint, mark };
 }
@@ -99,18 +101,18 @@ const shade = (weight) => (weight === null ? null : Math.sqrt(weight));
 function headGrid(layers, heads, pick) {
   const canvases = range(layers * heads).map(() => el("canvas"));
   const buttons = canvases.map((canvas, n) =>
-    el("button", { "aria-label": `Layer ${Math.floor(n / heads)}, head ${n % heads}` }, canvas),
+    el("button", { "aria-label": headName(n, heads) }, canvas),
   );
   const node = el(
     "div",
     {
       class: "heads",
-      style: `grid-template-columns:auto repeat(${heads},minmax(0,1fr));max-width:${heads * 84 + 50}px`,
+      style: `--heads:${heads}`,
     },
-    el("span", {}, "head"),
+    el("span", {}, t("head")),
     range(heads).map((head) => el("span", {}, head)),
     range(layers).map((layer) => [
-      el("span", {}, `layer ${layer}`),
+      el("span", {}, t("layer {layer}", { layer })),
       buttons.slice(layer * heads, (layer + 1) * heads),
     ]),
   );
@@ -128,5 +130,10 @@ function headGrid(layers, heads, pick) {
       );
     });
   }
-  return { node, buttons, paint, mark: oneOf(buttons, pick, { columns: heads }) };
+  return {
+    node: el("div", "scroll", node),
+    buttons,
+    paint,
+    mark: oneOf(buttons, pick, { columns: heads }),
+  };
 }

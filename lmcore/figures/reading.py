@@ -1,11 +1,14 @@
 """From a reader's text to tokens that fit in a figure and that a person can read."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import lmcore
 from lmcore.errors import InputError
+from lmcore.messages import Text
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.coverage import unreadable
 from lmcore.text.tokenizers.tokenizer import Encoding, Tokenizer, token_bytes
@@ -14,7 +17,9 @@ if TYPE_CHECKING:
     from lmcore.checkpoints.checkpoint import Checkpoint
 
 LONGEST_LABEL = 20
-_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+BLANK = re.compile(r"\[MASK\]|<mask>")
+NO_TEXT = Text("There is no text to show. Type a few words.")
+SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 
 
 @dataclass(frozen=True)
@@ -48,40 +53,71 @@ def read(
     special_tokens: bool = True,
     literal: bool = False,
     words: Sequence[str] | None = None,
+    keep_end: bool = False,
 ) -> Reading:
-    """At most `limit` tokens. A longer text loses its end, but never its separators."""
+    """At most `limit` tokens. A longer text loses one end, but never its separators."""
     if tokenizer.mask_id is not None and not literal and words is None:
-        mask = tokenizer.tokens([tokenizer.mask_id])[0]  # "[MASK]" works for every model.
-        text, pair = text.replace("[MASK]", mask), pair and pair.replace("[MASK]", mask)
+        mask = tokenizer.tokens([tokenizer.mask_id])[0]  # Either spelling works for every model.
+        text, pair = BLANK.sub(mask, text), pair and BLANK.sub(mask, pair)
     encoding = tokenizer.encode(
         text, pair, special_tokens=special_tokens, literal=literal, words=words
     )
     parts = _text_positions(encoding, tokenizer, text, literal)
     if not (text.strip() and parts[0]):
-        raise InputError("There is no text to show. Type a few words.")
+        raise InputError(NO_TEXT)
     room = limit - (len(encoding) - sum(map(len, parts)))
     first = min(len(parts[0]), max(room - len(parts[1]), (room + 1) // 2))
-    dropped = {*parts[0][first:], *parts[1][room - first :]}
+    dropped = {*(parts[0][:-first] if keep_end else parts[0][first:]), *parts[1][room - first :]}
     kept = [position for position in range(len(encoding)) if position not in dropped]
 
     second = set(parts[1])
     labels = [_label(tokenizer, encoding, n, (pair or "") if n in second else text) for n in kept]
     ids = [encoding.ids[n] for n in kept]
-    notes = []
-    if dropped:
-        notes.append(f"The text has {len(encoding):,} tokens. It was cut to {len(kept):,}.")
+    notes: list[str] = []
+    sizes = {"count": f"{len(encoding):,}", "kept": f"{len(kept):,}"}
+    if dropped and keep_end:
+        notes.append(Text("The text has {count} tokens. Only the last {kept} are read.", **sizes))
+    elif dropped:
+        notes.append(Text("The text has {count} tokens. It was cut to {kept}.", **sizes))
     if tokenizer.unknown_id is not None and (unknown := ids.count(tokenizer.unknown_id)):
         notes.append(
-            f"This vocabulary lacks {unknown:,} of the tokens. They are shown as typed, with a "
-            f"“?”, but the model reads each as {tokenizer.label(tokenizer.unknown_id)}."
+            Text(
+                "This vocabulary lacks {count} of the tokens. They are shown as typed, with a "
+                "“?”, but the model reads each as {unknown}.",
+                count=unknown,
+                unknown=tokenizer.label(tokenizer.unknown_id),
+            )
         )
     advice = unreadable_notes(tokenizer, text, pair or "")
     notes += advice
     if any(_is_fragment(tokenizer, id) for id in ids):
-        notes.append("A character that takes several byte tokens is shown on each, numbered ₁ ₂ ₃.")
+        notes.append(
+            Text("A character that takes several byte tokens is shown on each, numbered ₁ ₂ ₃.")
+        )
     segments, starts = [encoding.segments[n] for n in kept], [encoding.word_starts[n] for n in kept]
     second_start = next((place for place, n in enumerate(kept) if n in second), None)
     return Reading(ids, labels, segments, starts, second_start, notes, advice)
+
+
+def read_to_blank(text: str, tokenizer: Tokenizer, limit: int, causal: bool) -> tuple[Reading, int]:
+    """The text as a model reads it to fill the first blank, and the position that answers.
+
+    A GPT reads what comes before the blank, or all of a text that has none.
+    """
+    if causal:
+        before = BLANK.split(text, maxsplit=1)[0].rstrip()
+        if text.strip() and not before.strip():
+            raise InputError(
+                Text("A GPT needs some text before the blank. Begin with a word or two.")
+            )
+        reading = read(before, tokenizer, limit, keep_end=True)
+        return reading, len(reading) - 1
+    reading = read(text, tokenizer, limit)
+    if tokenizer.mask_id is None or tokenizer.mask_id not in reading.ids:
+        raise InputError(
+            Text("To see a prediction, put [MASK] among the first {limit} tokens.", limit=limit)
+        )
+    return reading, reading.ids.index(tokenizer.mask_id)
 
 
 def unreadable_notes(tokenizer: Tokenizer, *texts: str) -> list[str]:
@@ -91,6 +127,17 @@ def unreadable_notes(tokenizer: Tokenizer, *texts: str) -> list[str]:
 def label(tokenizer: Tokenizer, id: int) -> str:
     """For a token that came from no text, such as a guess."""
     return legible(tokenizer.label(int(id)))
+
+
+def distinct_labels(tokenizer: Tokenizer, ids: Sequence[int]) -> list[str]:
+    return distinct([tokenizer.label(int(id)) for id in ids], tokenizer.tokens(ids))
+
+
+def distinct(labels: Sequence[str], spellings: Sequence[str]) -> list[str]:
+    """Labels for rival tokens. Those that would look alike keep the vocabulary's own spelling."""
+    pairs = list(zip(labels, spellings, strict=True))
+    meanings = Counter(shown for shown, _ in set(pairs))
+    return [legible(spelling if meanings[shown] > 1 else shown) for shown, spelling in pairs]
 
 
 def legible(text: str) -> str:
@@ -121,7 +168,7 @@ def _label(tokenizer: Tokenizer, encoding: Encoding, position: int, source: str)
         return label(tokenizer, id)
     nearby = range(max(position - 3, 0), position + 1)  # A character is four bytes at most.
     number = sum(encoding.offsets[n][0] <= stop - 1 < encoding.offsets[n][1] for n in nearby)
-    return legible(source[start:stop].strip()) + str(number).translate(_SUBSCRIPTS)
+    return legible(source[start:stop].strip()) + str(number).translate(SUBSCRIPTS)
 
 
 def _is_fragment(tokenizer: Tokenizer, id: int) -> bool:

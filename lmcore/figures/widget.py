@@ -10,11 +10,14 @@ from lmcore.figures import colours
 from lmcore.figures.scripts import as_script, bundle, find
 from lmcore.messages import LANGUAGES, Text, current_language, translate
 
+LIVE = "data-lmcore-live"  # Marks a figure that the course models can redraw in the page.
 # Scripts and styles that only some widgets carry.
-_EXTRAS: dict[str, tuple[str, ...]] = dict.fromkeys(
-    ("attention_mask", "attention_heads", "learning_snapshots"), ("matrix.js",)
-)
+_EXTRAS: dict[str, tuple[str, ...]] = {"learning_snapshots": ("matrix.js",)}
 _EXTRAS |= dict.fromkeys(("experiment", "verdicts"), ("intervals.js", "intervals.css"))
+_EXTRAS["three_papers"] = ("three_papers.css",)
+_BOX = ("box.js", "box.css")
+_EXTRAS |= dict.fromkeys(("token_comparison", "causal_test", "masked_guesses", "same_blank"), _BOX)
+_EXTRAS |= dict.fromkeys(("attention_mask", "attention_heads"), ("matrix.js", *_BOX))
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,19 @@ class Widget:
     @property
     def payload(self) -> dict[str, Any]:
         """What the script is given, with each `Text` in every language."""
-        payload: dict[str, Any] = _in_every_language(self.data | {"description": self.description})
+        own = {"widget": self.name, "description": self.description}
+        payload: dict[str, Any] = _in_every_language(self.data | own)
         return payload
 
     def to_html(self) -> str:
         """A fragment with everything in it: the data, the script and the styles."""
         data, language = as_script(self.payload), current_language()
-        lang = f' lang="{language}"' * (language != "en")  # Otherwise the page's own decides.
+        extra = f' lang="{language}"' * (language != "en")  # Otherwise the page's own decides.
+        extra += f" {LIVE}" * ("live" in self.data)
         # The same figure may be on a page twice, so the script fills every copy that is empty.
         key = hashlib.sha256(f"{self.name}{data}".encode()).hexdigest()[:16]
         return (
-            f'<div class="lmcore-figure tex2jax_ignore mathjax_ignore" data-lmcore="{key}"{lang}>'
+            f'<div class="lmcore-figure tex2jax_ignore mathjax_ignore" data-lmcore="{key}"{extra}>'
             f"{escape(translate(self.description))}</div>\n"
             f"<script>(() => {{\n{script(self.name)}\n"
             f"for (const host of document.querySelectorAll('[data-lmcore=\"{key}\"]'))\n"

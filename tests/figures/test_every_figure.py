@@ -1,6 +1,7 @@
 """What holds for all the figures, checked on a static page with no kernel and no network."""
 
 import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,11 +10,15 @@ from plotly.offline import get_plotlyjs
 
 import lmcore
 from lmcore import figures
+from lmcore.figures.chart import in_language
 from lmcore.inference import Prediction
 from lmcore.tasks.transfer import Body, attach_head
+from scripts.messages import faults
 from tests.browser import open_browser
 from tests.figures.support import MARKUP, SENTENCE
 from tests.support import run_python
+
+AS_IN_THE_BOOK = {"displayModeBar": False}
 
 
 def all_figures(text):
@@ -28,6 +33,7 @@ def all_figures(text):
         "verdicts": figures.verdicts(),
         "layer_lens": figures.layer_lens(text, "course-gpt"),
         "parameter_sliders": figures.parameter_sliders(),
+        "same_blank": figures.same_blank(text),
         "span_scores": figures.span_scores([text, "b"], [1, 0], [0, 1]),
         "task_answer": figures.task_answer(tuned, text),
         "task_inputs": figures.task_inputs(text, text),
@@ -73,15 +79,20 @@ def show(browser, tmp_path):
     """Opens figures on a phone-sized page of their own."""
     visits = []
 
-    def open_page(*shown):
+    def open_page(*shown, language="en", width=360):
         charts = [figure for figure in shown if not isinstance(figure, figures.Widget)]
-        parts = ["<!doctype html><meta charset=utf-8><body style='color:rgb(1,2,3)'>"]
+        parts = [f"<!doctype html><html lang={language}><meta charset=utf-8>"]
+        parts += ["<body style='color:rgb(1,2,3);font-family:sans-serif'>"]
+        charts = [in_language(chart, language) for chart in charts]
         parts += [f"<script>{get_plotlyjs()}</script>"] * bool(charts)
-        parts += [chart.to_html(full_html=False, include_plotlyjs=False) for chart in charts]
+        parts += [
+            chart.to_html(AS_IN_THE_BOOK, full_html=False, include_plotlyjs=False)
+            for chart in charts
+        ]
         parts += [figure._repr_html_() for figure in shown if isinstance(figure, figures.Widget)]
         path = tmp_path / "figures.html"
         path.write_text("".join(parts), encoding="utf-8")
-        visits.append(browser.visit(path.as_uri(), width=360))
+        visits.append(browser.visit(path.as_uri(), width=width))
         return visits[-1].page
 
     yield open_page
@@ -128,7 +139,7 @@ def test_a_figure_can_be_on_a_page_twice(show, gallery):
 
 def test_a_token_is_picked_by_pointer_or_keyboard(show):
     page = show(figures.attention_mask("a b c d"))
-    page.get_by_role("button", name="a", exact=True).hover()
+    page.get_by_role("button", name="a", exact=True).click()
     expect(page.locator(".status")).to_contain_text("“a” may look at 1 of 4")
     page.get_by_role("button", name="a", exact=True).press("ArrowRight")
     expect(page.locator(".status")).to_contain_text("“b” may look at 2 of 4")
@@ -163,3 +174,121 @@ def test_sliders_scrub(show, gallery):
     expect(page.get_by_text("Before training")).to_be_visible()
     page.get_by_role("slider", name="Epoch").fill("10")
     expect(page.locator(".status").first).to_contain_text("repeats epoch 1.")
+
+
+# Every label that is drawn too small or is cut off, and every control that is too small to tap.
+FAULTS = """() => {
+  const hosts = [...document.querySelectorAll(".lmcore-figure")];
+  const roots = [document, ...hosts.map((host) => host.shadowRoot)];
+  return roots.flatMap((root) => [...root.querySelectorAll("*")]).flatMap((node) => {
+    const box = node.getBoundingClientRect();
+    if (!box.width || !box.height) return [];
+    const name = node.textContent.slice(0, 30) || node.outerHTML.slice(0, 60);
+    if (node.matches("button, input, select") && Math.min(box.width, box.height) < 24)
+      return [`too small to tap: ${name}`];
+    const isText = (child) => child instanceof Text && child.data.trim();
+    if (![...node.childNodes].some(isText)) return [];
+    const { a, b } = node.getScreenCTM?.() ?? { a: 1, b: 0 };
+    const size = parseFloat(getComputedStyle(node).fontSize) * Math.hypot(a, b);
+    if (size > 0.01 && size < 11) return [`${size.toFixed(1)} px: ${name}`];
+    const frame = node.closest("svg")?.getBoundingClientRect();
+    if (!frame || size < 0.01 || node.closest("#js-plotly-tester")) return [];
+    const beyond = Math.max(frame.left - box.left, box.right - frame.right, frame.top - box.top);
+    return beyond > 1 ? [`cut off: ${name}`] : [];
+  });
+}"""
+
+
+@pytest.mark.parametrize(("language", "width"), [("en", 360), ("zh-TW", 360), ("en", 760)])
+def test_no_label_is_tiny_or_cut_off_and_no_control_too_small(show, gallery, language, width):
+    page = show(*gallery.values(), language=language, width=width)
+    assert page.evaluate(FAULTS) == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    expect(page.get_by_text("Word to guess")).to_have_count(int(language == "en"))
+    expect(page.get_by_text("running total")).to_have_count(int(language == "en"))
+
+
+def test_every_label_has_its_translation():
+    assert faults("figures", "zh-TW") == []
+
+
+def test_on_a_phone_a_control_and_its_effect_are_in_view_together(show, gallery):
+    pairs = {
+        "three_papers": (".choice", ".picture >> nth=2"),
+        "input_formats": (".sequence", ".callout"),
+        "static_and_dynamic": ("input", ".window >> nth=1"),
+        "learning_snapshots": ("input", ".heads"),
+        "causal_test": ("button", ".track >> nth=-1"),
+        "attention_heads": ("button.token", ".callout"),
+        "masked_text": (".primary", ".bars"),
+    }
+    page = show(*(gallery[name] for name in pairs))
+    for figure, (name, selectors) in zip(page.locator(".figure").all(), pairs.items(), strict=True):
+        control, effect = (figure.locator(each).first.bounding_box() for each in selectors)
+        assert 0 < effect["y"] + effect["height"] - control["y"] < 560, name
+
+
+def test_a_pick_survives_the_pointer_and_a_change_of_head(show, gallery):
+    page = show(gallery["attention_heads"], gallery["causal_test"])
+    heads, causal = page.locator(".figure").all()
+    heads.locator("button.token").nth(5).click()
+    heads.get_by_role("combobox").select_option(index=2)
+    heads.locator("button.token").nth(1).hover()
+    heads.locator("rect").first.hover()
+    heads.get_by_role("button", name="Layer 2, head 3").click()
+    expect(heads.locator("button.token[aria-pressed=true]")).to_have_text("his")
+    expect(heads.get_by_role("combobox")).to_have_value("man")
+    causal.get_by_role("button", name="man").click()
+    causal.get_by_role("button", name="fire").hover()
+    expect(causal).to_contain_text("“man” is replaced with “city”")
+
+
+def test_hiding_a_group_lowers_the_totals(show):
+    page = show(figures.parameter_comparison(["gpt1"]))
+    expect(page.locator(".textpoint")).to_have_text("116.5M")
+    page.locator(".legendtoggle").first.click()
+    expect(page.locator(".textpoint")).to_have_text("85.05M")  # 12 blocks of 7,087,872.
+
+
+def test_the_treemap_reaches_its_smallest_box_and_comes_back(show, gallery):
+    page = show(gallery["parameter_treemap"])
+    menu, level = page.locator(".updatemenu-header"), "document.querySelector('.js-plotly-plot')"
+    level += ".data[0].level"
+    menu.click()
+    page.locator(".updatemenu-dropdown-button", has_text="segment table").click()
+    page.wait_for_function(f"{level} == 'segment table'")
+    page.locator(".updatemenu-button", has_text="Zoom out").click()
+    page.wait_for_function(f"{level} == 'model'")
+    expect(menu).to_contain_text("whole model")
+
+
+def test_the_sliders_count_any_shape_as_python_does(show):
+    configs = [lmcore.preset(name) for name in ("gpt1", "bert-base", "roberta-large")]
+    configs += [replace(configs[0], pre_norm=True), replace(configs[0], lstm_units=100)]
+    page = show(*map(figures.parameter_sliders, configs))
+    typed = {
+        "Layers": 7,
+        "Width": 333,
+        "Vocabulary": 12_345,
+        "Positions": 99,
+        "Feed-forward ratio": 3,
+    }
+    for figure, config in zip(page.locator(".figure").all(), configs, strict=True):
+        expect(figure.locator("b")).to_have_text(f"{lmcore.count_parameters(config).total:,}")
+        for name, value in typed.items():
+            figure.get_by_role("spinbutton", name=name).fill(str(value))
+        figure.get_by_role("checkbox").uncheck()
+        shape = replace(
+            config,
+            layers=7,
+            width=333,
+            heads=1,
+            vocab_size=12_345,
+            max_length=99,
+            feed_forward_ratio=3,
+        )
+        expect(figure.locator("b")).to_have_text(
+            f"{lmcore.count_parameters(shape, tied=False).total:,}"
+        )
+    figure.get_by_role("spinbutton", name="Layers").fill("-2")
+    expect(figure).to_contain_text("Layers needs a whole number from 1 to 1,000.")

@@ -66,3 +66,9 @@ def test_the_targets_losses_average_to_the_masked_lm_loss():
     expected = lmcore.token_loss(logits, torch.tensor(masked.labels)).item()
     losses = figures.masked_guesses(SENTENCE, checkpoint, masking, seed=4).data["losses"]
     assert np.mean(losses) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_figure_says_why_it_lacks_its_lesson():
+    assert "so few masks" in figures.static_and_dynamic("a b c", wordpiece()).data["notes"][0]
+    assert figures.static_and_dynamic(TEXT * 2, wordpiece()).data["notes"] == []
+    assert "never a target" in figures.masked_text("北京", wordpiece()).data["notes"][0]

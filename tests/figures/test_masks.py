@@ -89,3 +89,14 @@ def test_a_gpts_prediction_is_its_next_token():
     checkpoint = lmcore.load("course-gpt")
     guesses = figures.silenced_heads("He took off", checkpoint).data["panels"][0]["guesses"]
     assert guesses[0][0] == lmcore.next_tokens(checkpoint, "He took off")[0].token
+
+
+def test_the_causal_test_puts_in_a_word_that_differs():
+    assert (
+        figures.causal_test("我在家", "course-roberta", replacement="山").data["replacement"]
+        == "山₁"
+    )
+    data = figures.causal_test("she saw 北", replacement="山").data
+    assert (data["same"], data["edited"]) == ([False, False, True], 1)
+    with pytest.raises(lmcore.InputError, match=r"nothing could move.*course-gpt-zh"):
+        figures.causal_test("我在家", replacement="山")

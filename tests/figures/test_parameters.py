@@ -26,8 +26,13 @@ def test_every_box_of_the_treemap_is_the_sum_of_its_children(name):
 
 
 def test_the_stacked_bars_add_up_to_the_totals():
-    bars = figures.parameter_comparison(list(TOTALS)).data
+    bars = figures.parameter_comparison(list(TOTALS)).select_traces({"type": "bar"})
     assert [sum(row) for row in zip(*(bar.x for bar in bars), strict=True)] == [*TOTALS.values()]
+
+
+def test_an_untied_output_adds_a_table_to_the_comparison():
+    bars = figures.parameter_comparison(["gpt1"], tied=False).select_traces({"type": "bar"})
+    assert sum(bar.x[0] for bar in bars) == TOTALS["gpt1"] + 40_478 * 768
 
 
 def test_a_models_name_is_not_markup():

@@ -56,3 +56,13 @@ def test_snapshots_keep_their_attention_in_order():
     sentence = figures.learning_snapshots([snapshot(0, 50), snapshot(25, 90)]).data["sentences"][0]
     assert list(base64.b64decode(sentence["attention"])) == [50, 50, 0, 100, 90, 10, 0, 100]
     assert sentence["answer_probabilities"] == [0, 0.25]
+
+
+def test_guesses_that_would_look_alike_keep_their_spelling():
+    guesses = [
+        Prediction("a", 0.5, 1, "Ġa"),
+        Prediction("a", 0.2, 2, "a"),
+        Prediction("b", 0.1, 3, "Ġb"),
+    ]
+    shown = figures.predictions(guesses).data["panels"][0]["guesses"]
+    assert [token for token, _ in shown] == ["Ġa", "a", "b"]

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import lmcore
@@ -47,9 +46,40 @@ def test_the_lens_ends_on_the_models_own_prediction(name):
     assert stages[-1]["guesses"][0] == (own[0].token, pytest.approx(own[0].probability, abs=1e-5))
 
 
-def test_the_sliders_open_on_the_presets_count():
-    data = figures.parameter_sliders("gpt1").data
-    assert np.array(data["counts"])[*(axis["start"] for axis in data["axes"])].sum() == 116_534_784
+@pytest.mark.parametrize("blank", ["[MASK]", "<mask>"])
+@pytest.mark.parametrize("name", ["course-gpt", "course-bert", "course-roberta"])
+@pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
+def test_every_figure_of_a_blank_guesses_at_the_blank(name, blank):
+    text = f"{'It was late. ' * 12}He shook his {blank} and left."  # Past token 40.
+    own = lmcore.fill_mask(name, text)[0][0]
+    best = (own.token, pytest.approx(own.probability, abs=1e-4))
+    assert figures.layer_lens(text, name).data["stages"][-1]["guesses"][0] == best
+    assert figures.silenced_heads(text, name).data["panels"][0]["guesses"][0] == best
+    assert figures.same_blank(text, [name]).data["panels"][0]["guesses"][0] == best
+
+
+def test_a_gpt_reads_up_to_the_blank():
+    data = figures.attention_heads(f"{'It was late. ' * 12}He [MASK] it.", "course-gpt").data
+    assert (data["tokens"][-2:], data["query"]) == ([".", "he"], 39)
+    with pytest.raises(lmcore.InputError, match="before the blank"):
+        figures.layer_lens("[MASK] left.", "course-gpt")
+    gpt, bert, _ = figures.same_blank("[MASK] left.").data["panels"]
+    assert "before the blank" in gpt["notes"][0] and len(bert["guesses"]) == 5
+
+
+def test_the_gpt_goes_on_as_generate_does():
+    written = figures.same_blank("He shook his [MASK].").data["panels"][0]["written"]
+    expected = lmcore.generate("course-gpt", "He shook his", 12, greedy=True)
+    assert "Heshookhis" + "".join(written) == expected.replace(" ", "")
+
+
+def test_the_transformations_say_what_is_blank_unknown_or_missing():
+    assert spelt(figures.task_inputs("a <mask>", "b", "course-bert"))["Classification"] == [
+        "[CLS] a [MASK] [SEP]"
+    ]
+    assert spelt(figures.task_inputs("a [MASK]", "b"))["Classification"] == ["<start> a <end>"]
+    assert "lacks 1 of" in figures.task_inputs(f"{SENTENCE} 北", "b").data["notes"][-1]
+    assert [len(rows) for rows in spelt(figures.task_inputs("a", " ")).values()] == [1, 0, 0, 0]
 
 
 def test_a_lab_redraws_for_its_controls_and_survives_bad_input(capsys):

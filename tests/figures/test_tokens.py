@@ -40,3 +40,8 @@ def test_only_bytes_lose_nothing():
     assert [token["bytes"] for token in by_bytes["tokens"]] == ["61", "e5", "8c", "97"]
     assert (pieces["unknown"], pieces["lossless"]) == (1, False)
     assert (by_bytes["unknown"], by_bytes["lossless"]) == (0, True)
+
+
+def test_merging_bytes_shows_their_characters():
+    steps = figures.bpe_merges("lo北", byte_bpe()).data["steps"]
+    assert steps[-1]["sources"] == [["", "北₁", "北₂", "北₃"]]

@@ -6,6 +6,7 @@ from sphinx.util.typing import ExtensionMetadata
 from .diagrams import Diagram
 from .downloads import skip_missing
 from .guards import hide_gpus
+from .models import add_models
 from .notebooks import add_buttons, export_notebooks
 from .offline import copy_scripts, prepare_kernels
 from .quizzes import Quiz
@@ -24,5 +25,6 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("builder-inited", export_notebooks)
     app.connect("doctree-read", check_solutions)
     app.connect("builder-inited", prepare_kernels)
+    app.connect("html-page-context", add_models)
     app.connect("build-finished", copy_scripts)
     return {"parallel_read_safe": True}

@@ -12,7 +12,11 @@ function render(element, data, memory) {
     el(
       "p",
       "quiet",
-      `One bar for each of the first ${shown} of ${data.width} dimensions. The terms and their sum share a scale${data.normalised ? "; the LayerNorm's output has its own" : ""}.`,
+      t(
+        "One bar for each of the first {shown} of {width} dimensions. The terms and their sum share a scale.",
+        { shown, width: data.width },
+      ),
+      data.normalised ? [" ", t("The LayerNorm's output has a scale of its own.")] : [],
     ),
   );
   show(recall(memory.token, data.tokens.length, Math.min(1, data.tokens.length - 1)));
@@ -26,13 +30,18 @@ function render(element, data, memory) {
     fill(
       rows,
       data.terms.map((term, n) =>
-        row(`${n ? "+ " : ""}${term.name}`, `row ${term.rows[token]}`, term.vectors[token], scale),
+        row(
+          `${n ? "+ " : ""}${term.name}`,
+          t("row {row}", { row: term.rows[token] }),
+          term.vectors[token],
+          scale,
+        ),
       ),
-      row("= sum", "", data.total[token], scale),
+      row(t("= sum"), "", data.total[token], scale),
       data.normalised
         ? row(
             "LayerNorm",
-            "into the first block",
+            t("into the first block"),
             data.normalised[token],
             largest([data.normalised[token]]),
           )

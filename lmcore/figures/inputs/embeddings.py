@@ -6,13 +6,16 @@ from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.figures.inside.attention import model_inputs, transformer_of
 from lmcore.figures.reading import as_checkpoint, read
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.models.architectures import evaluating
 from lmcore.models.embeddings import position_ids
 from lmcore.storage import PathLike
 
 MAX_TOKENS = 48
 DIMENSIONS = 64  # More would be too thin to see.
-_ONE_SEGMENT = "RoBERTa has no segments. Its checkpoints keep one row, which every token gets."
+_ONE_SEGMENT = Text(
+    "RoBERTa has no segments. Its checkpoints keep one row, which every token gets."
+)
 
 
 def embedding_sum(
@@ -25,9 +28,9 @@ def embedding_sum(
     reading = read(text, checkpoint.tokenizer, min(MAX_TOKENS, config.max_length), second)
     ids, is_real, segments = model_inputs(model, reading)
     lookups: list[tuple[str, torch.nn.Module | None, torch.Tensor]] = [
-        ("token", tables.token, ids),
-        ("position", tables.position, position_ids(config, is_real.bool())),
-        ("segment", tables.segment, torch.zeros_like(ids) if segments is None else segments),
+        (Text("token"), tables.token, ids),
+        (Text("position"), tables.position, position_ids(config, is_real.bool())),
+        (Text("segment"), tables.segment, torch.zeros_like(ids) if segments is None else segments),
     ]
     with evaluating(model):
         terms = [
@@ -47,11 +50,15 @@ def embedding_sum(
             "colour": config.family,
             "notes": reading.notes + [_ONE_SEGMENT] * (config.segments == 1),
         }
-    names = " + ".join(name for name, _, _ in terms)
-    description = f"The input vector of each of {len(reading)} tokens, as the sum {names}."
+    names = joined((name for name, _, _ in terms), " + ")
+    description = Text(
+        "The input vector of each of {count} tokens, as the sum {names}.",
+        count=len(reading),
+        names=names,
+    )
     return Widget("embedding_sum", description, data)
 
 
 def _shown(vectors: torch.Tensor) -> list[list[float]]:
-    shown: list[list[float]] = vectors[:, :DIMENSIONS].double().round(decimals=4).tolist()
+    shown: list[list[float]] = vectors[:, :DIMENSIONS].cpu().double().round(decimals=4).tolist()
     return shown

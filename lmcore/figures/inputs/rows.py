@@ -7,6 +7,7 @@ import torch
 from lmcore.errors import InputError
 from lmcore.figures.reading import as_tokenizer, label, read
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.models.config import BERT_BASE, GPT1, ROBERTA_BASE, ModelConfig
 from lmcore.models.embeddings import position_ids
 from lmcore.objectives.masking import Action, Masking, mask_tokens
@@ -15,7 +16,14 @@ from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 64
 # The heading of each row. The script knows a row by its key.
-HEADINGS = {name: name for name in ("token", "id", "position", "segment", "is real", "target")}
+HEADINGS = {
+    "token": Text("token"),
+    "id": Text("id"),
+    "position": Text("position"),
+    "segment": Text("segment"),
+    "is real": Text("is real"),
+    "target": Text("target"),
+}
 
 
 def input_rows(
@@ -53,7 +61,7 @@ def input_rows(
         ]
 
     is_real = torch.arange(real + padding)[None] < real
-    pad = "padding" if tokenizer.pad_id is None else label(tokenizer, pad_id)
+    pad = Text("padding") if tokenizer.pad_id is None else label(tokenizer, pad_id)
     rows: dict[str, list[Any]] = {
         "token": tokens + [pad] * padding,
         "id": ids + [pad_id] * padding,
@@ -73,10 +81,13 @@ def input_rows(
         "colour": config.family,
         "notes": reading.notes,
     }
-    spelt = "; ".join(
-        f"{HEADINGS[name]}: {' '.join(str(c) or '-' for c in row)}" for name, row in rows.items()
+    spelt = [
+        Text("{name}: {value}", name=HEADINGS[name], value=" ".join(str(c) or "-" for c in row))
+        for name, row in rows.items()
+    ]
+    return Widget(
+        "input_rows", Text("One input, row by row. {rows}", rows=joined(spelt, "; ")), data
     )
-    return Widget("input_rows", f"One input, row by row. {spelt}", data)
 
 
 def paper_of(tokenizer: Tokenizer) -> ModelConfig:

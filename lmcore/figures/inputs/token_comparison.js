@@ -10,68 +10,57 @@ function render(element, data, memory) {
       el("small", {}, id, isOpaque ? [" ", el("bdi", {}, source.trim())] : []),
     );
   });
-  const mark = oneOf(buttons, (index) => show((memory.token = index)), { hover: true });
+  const mark = oneOf(buttons, (index) => show((memory.token = index)));
   const unplaced = [...buttons],
-    line = status();
-  line.classList.add("callout");
-  for (const panel of data.panels) {
+    lines = data.panels.map(() => el("p", { "aria-live": "polite", style: "font-size:.93em" }));
+  data.panels.forEach((panel, n) => {
     const facts = [
-      `${panel.kind}, vocabulary ${commas(panel.vocabulary)}`,
-      `${panel.tokens.length} tokens`,
-      `${panel.unknown} unknown`,
-      panel.lossless ? "decodes to the exact text" : "decoding changes the text",
-    ];
+      t("{kind}, vocabulary {size}", { kind: panel.kind, size: commas(panel.vocabulary) }),
+      t("{count} tokens", { count: panel.tokens.length }),
+      t("{count} unknown", { count: panel.unknown }),
+      panel.lossless && t("decodes to the exact text"),
+      panel.lossless === false && t("decoding changes the text"),
+    ].filter(Boolean);
     const node = el(
       "div",
       { class: "stack", style: "border-left:3px solid var(--accent);padding-left:.8em;gap:.35em" },
       el("p", {}, el("b", {}, panel.title), " ", el("span", "quiet", facts.join(" · "))),
-      el("div", "tokens", unplaced.splice(0, panel.tokens.length)),
+      el(
+        "div",
+        { class: "tokens window", style: "padding:2px" },
+        unplaced.splice(0, panel.tokens.length),
+      ),
+      lines[n],
     );
     accent(node, panel.colour);
     element.append(node);
-  }
-  element.append(line);
-  if (tokens.length)
-    show(
-      recall(
-        memory.token,
-        tokens.length,
-        Math.max(
-          tokens.findIndex((token) => token.unknown),
-          0,
-        ),
-      ),
-    );
+  });
+  const firstUnknown = tokens.findIndex((token) => token.unknown);
+  if (tokens.length) show(recall(memory.token, tokens.length, Math.max(firstUnknown, 0)));
 
   function show(index) {
-    const {
-      span: [start, stop],
-      spelling,
-      id,
-      source,
-      bytes,
-      unknown,
-      panel,
-    } = tokens[index];
+    const picked = tokens[index],
+      [start, stop] = picked.span;
+    const matches = tokens.filter(
+      ({ span }, n) => n === index || (span[0] < stop && span[1] > start),
+    );
     mark(index);
-    tokens.forEach(({ span }, n) =>
-      buttons[n].style.setProperty(
-        "--weight",
-        n === index || (span[0] < stop && span[1] > start) ? 0.8 : 0.1,
-      ),
+    tokens.forEach((token, n) =>
+      buttons[n].style.setProperty("--weight", matches.includes(token) ? 0.8 : 0.1),
     );
-    fill(
-      line,
-      `In ${panel.title}, `,
-      quoted(spelling),
-      ` is id ${id}. It comes from `,
-      quoted(source || " "),
-      ", UTF-8 bytes ",
-      el("b", {}, bytes),
-      ".",
-      unknown
-        ? " The vocabulary has no token for that, so the model never learns what stood here."
-        : "",
-    );
+    data.panels.forEach((panel, n) => {
+      const token = panel === picked.panel ? picked : matches.find((each) => each.panel === panel);
+      fill(lines[n], token ? explain(token) : t("No token here comes from that part of the text."));
+    });
+  }
+
+  function explain({ spelling, id, source, bytes, unknown }) {
+    const values = { token: quoted(spelling), id, source: quoted(source || " "), bytes };
+    return unknown
+      ? phrase(
+          "{source} (UTF-8 bytes {bytes}) is not in the vocabulary, so the model reads {token}, id {id}.",
+          values,
+        )
+      : phrase("{token} is id {id}. It comes from {source}, UTF-8 bytes {bytes}.", values);
   }
 }

@@ -3,21 +3,23 @@
 import json
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 from lmcore.checkpoints.hub import ENGLISH_MODELS
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
-from lmcore.figures.reading import as_tokenizer, legible, unreadable_notes
+from lmcore.figures.live.offer import offer
+from lmcore.figures.reading import NO_TEXT, SUBSCRIPTS, as_tokenizer, legible, unreadable_notes
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.pipelines import END_OF_WORD
 from lmcore.text.tokenizers.tokenizer import Tokenizer, token_bytes
 
 MAX_CHARACTERS = 300
 MAX_MERGED_CHARACTERS = 40
-_KINDS = {"bpe": "BPE", "wordpiece": "WordPiece", "byte-bpe": "byte-level BPE"}
+_KINDS = {"bpe": "BPE", "wordpiece": "WordPiece", "byte-bpe": Text("byte-level BPE")}
 
 
 def token_comparison(
@@ -26,16 +28,30 @@ def token_comparison(
     """Each tokenizer's tokens and ids. Pick one to see its bytes and its match in the others."""
     named = tokenizers if isinstance(tokenizers, Mapping) else {name: name for name in tokenizers}
     require_at_least("The number of tokenizers", len(named), 1)
+    live = offer(
+        list(named.values()), {"text": text}, weights=False, limit=MAX_CHARACTERS, kinds=_KINDS
+    )
     text, notes = _shorten(text, MAX_CHARACTERS)
     loaded = {name: as_tokenizer(tokenizer) for name, tokenizer in named.items()}
     panels = [_panel(name, tokenizer, text) for name, tokenizer in loaded.items()]
-    notes += [f"{name}: {n}" for name in loaded for n in unreadable_notes(loaded[name], text)]
-    counts = "; ".join(
-        f"{panel['title']} makes {len(panel['tokens'])} tokens, {panel['unknown']} of them unknown"
+    notes += [
+        Text("{name}: {value}", name=name, value=n)
+        for name in loaded
+        for n in unreadable_notes(loaded[name], text)
+    ]
+    counts = [
+        Text(
+            "{name} makes {count} tokens, {unknown} of them unknown",
+            name=panel["title"],
+            count=len(panel["tokens"]),
+            unknown=panel["unknown"],
+        )
         for panel in panels
+    ]
+    description = Text(
+        "A text of {length} characters: {counts}.", length=len(text), counts=joined(counts, "; ")
     )
-    description = f"A text of {len(text)} characters: {counts}."
-    return Widget("token_comparison", description, {"panels": panels, "notes": notes})
+    return Widget("token_comparison", description, {"panels": panels, "notes": notes} | live)
 
 
 def _panel(name: str, tokenizer: Tokenizer, text: str) -> dict[str, Any]:
@@ -66,7 +82,7 @@ def bpe_merges(text: str, tokenizer: Tokenizer | PathLike = "course-gpt") -> Wid
     """From characters (or bytes) to tokens. Each step joins the pair that was learnt earliest."""
     tokenizer = as_tokenizer(tokenizer)
     if tokenizer.kind == "wordpiece":
-        raise InputError("WordPiece has no merges: it takes the longest match. Choose a BPE.")
+        raise InputError(Text("WordPiece has no merges: it takes the longest match. Choose a BPE."))
     text, notes = _shorten(text, MAX_MERGED_CHARACTERS)
     ranks, words = _ranks(tokenizer), _symbols(text, tokenizer)
     steps: list[dict[str, Any]] = []
@@ -75,6 +91,8 @@ def bpe_merges(text: str, tokenizer: Tokenizer | PathLike = "course-gpt") -> Wid
         steps.append({"words": words, "pair": earliest, "rank": ranks[earliest] + 1})
         words = [_merge(word, earliest) for word in words]
     steps.append({"words": words, "pair": None})
+    for step in steps:
+        step["sources"] = [_sources(word, tokenizer) for word in step["words"]]
     symbols = {symbol for word in words for symbol in word}
     data = {
         "steps": steps,
@@ -84,14 +102,19 @@ def bpe_merges(text: str, tokenizer: Tokenizer | PathLike = "course-gpt") -> Wid
         "notes": notes + unreadable_notes(tokenizer, text),
     }
     tokens = " ".join(symbol for word in words for symbol in word)
-    description = f"Byte-pair encoding takes {len(steps) - 1} merges to reach the tokens {tokens}."
+    description = Text(
+        "Byte-pair encoding takes {count} merges to reach the tokens {tokens}.",
+        count=len(steps) - 1,
+        tokens=tokens,
+    )
     return Widget("bpe_merges", description, data)
 
 
 def _shorten(text: str, limit: int) -> tuple[str, list[str]]:
     if not text[:limit].strip():
-        raise InputError("There is no text to show. Type a few words.")
-    return text[:limit], [f"Only the first {limit} characters are shown."] * (len(text) > limit)
+        raise InputError(NO_TEXT)
+    note = Text("Only the first {limit} characters are shown.", limit=limit)
+    return text[:limit], [note] if len(text) > limit else []
 
 
 @lru_cache(maxsize=4)
@@ -108,6 +131,26 @@ def _symbols(text: str, tokenizer: Tokenizer) -> list[list[str]]:
     ending = END_OF_WORD if tokenizer.kind == "bpe" else ""
     words = [word for word, _ in backend.pre_tokenizer.pre_tokenize_str(text)]
     return [[*word[:-1], word[-1] + ending] for word in words]
+
+
+def _sources(word: list[str], tokenizer: Tokenizer) -> list[str]:
+    """The characters behind each piece of a word, where its bytes don't spell them: 北₁, 北₂₃."""
+    if tokenizer.kind != "byte-bpe":
+        return [""] * len(word)
+    characters = token_bytes("".join(word)).decode(errors="replace")
+    # For each byte: the position of its character, and its number within that character.
+    places = iter(
+        [(n, byte + 1) for n, c in enumerate(characters) for byte in range(len(c.encode()))]
+    )
+    sources = []
+    for piece in word:
+        source = ""
+        for n, group in groupby(islice(places, len(piece)), key=lambda place: place[0]):
+            numbers = "".join(str(number) for _, number in group)
+            is_whole = len(numbers) == len(characters[n].encode())
+            source += legible(characters[n]) + ("" if is_whole else numbers.translate(SUBSCRIPTS))
+        sources.append("" if token_bytes(piece).isascii() else source.strip())
+    return sources
 
 
 def _merge(word: list[str], pair: tuple[str, str]) -> list[str]:

@@ -5,10 +5,11 @@ from collections.abc import Collection
 from torch import Tensor
 
 from lmcore.checkpoints.checkpoint import Checkpoint
-from lmcore.errors import InputError, require_at_least
-from lmcore.figures.inside.attention import MAX_TOKENS, model_inputs, require_heads, transformer_of
-from lmcore.figures.reading import Reading, as_checkpoint, label, read
+from lmcore.errors import require_at_least
+from lmcore.figures.inside.attention import model_inputs, require_heads, transformer_of
+from lmcore.figures.reading import as_checkpoint, distinct_labels, read_to_blank
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.models.architectures import evaluating
 from lmcore.storage import PathLike
 
@@ -28,8 +29,7 @@ def silenced_heads(
     checkpoint = as_checkpoint(checkpoint)
     model, tokenizer = checkpoint.model, checkpoint.tokenizer
     require_heads(model.config, silenced)
-    reading = read(text, tokenizer, min(MAX_TOKENS, model.config.max_length))
-    position = asked_position(checkpoint, reading)
+    reading, position = read_to_blank(text, tokenizer, model.config.max_length, model.config.causal)
 
     def guesses(off: Collection[tuple[int, int]]) -> list[tuple[str, float]]:
         with evaluating(model):
@@ -37,31 +37,29 @@ def silenced_heads(
             return top_guesses(checkpoint, hidden[0, position], top_k)
 
     count = len(set(silenced))
-    results = {"With every head": guesses(())}
+    results = {Text("With every head"): guesses(())}
     if silenced:
-        results[f"With {count} head{'s' * (count > 1)} off"] = guesses(silenced)
+        off = Text("With {count} heads off", count=count) if count > 1 else Text("With 1 head off")
+        results[off] = guesses(silenced)
     panels = [
         {"title": title, "colour": model.config.family, "guesses": found}
         for title, found in results.items()
     ]
-    description = " ".join(
-        f"{title}, the likeliest token is {found[0][0]}, at {found[0][1]:.1%}."
+    description = joined(
+        Text(
+            "{title}, the likeliest token is {token}, at {share:.1%}.",
+            title=title,
+            token=found[0][0],
+            share=found[0][1],
+        )
         for title, found in results.items()
     )
-    return Widget("predictions", description, {"panels": panels, "answer": None})
-
-
-def asked_position(checkpoint: Checkpoint, reading: Reading) -> int:
-    """The first [MASK], or a GPT's last token."""
-    mask_id = checkpoint.tokenizer.mask_id
-    if checkpoint.model.config.causal:
-        return len(reading) - 1
-    if mask_id is None or mask_id not in reading.ids:
-        raise InputError(f"To see a prediction, put [MASK] among the first {MAX_TOKENS} tokens.")
-    return reading.ids.index(mask_id)
+    data = {"panels": panels, "answer": None, "notes": reading.notes}
+    return Widget("predictions", description, data)
 
 
 def top_guesses(checkpoint: Checkpoint, hidden: Tensor, count: int) -> list[tuple[str, float]]:
-    probabilities = checkpoint.model.token_logits(hidden).softmax(dim=0)
+    probabilities = checkpoint.model.token_logits(hidden).softmax(dim=0).cpu()
     best = probabilities.topk(min(count, len(probabilities))).indices.tolist()
-    return [(label(checkpoint.tokenizer, id), float(probabilities[id])) for id in best]
+    labels = distinct_labels(checkpoint.tokenizer, best)
+    return list(zip(labels, probabilities[best].tolist(), strict=True))

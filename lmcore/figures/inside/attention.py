@@ -7,8 +7,10 @@ import torch
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError
 from lmcore.figures import colours
-from lmcore.figures.reading import Reading, as_checkpoint, read
+from lmcore.figures.live.offer import offer
+from lmcore.figures.reading import BLANK, Reading, as_checkpoint, read, read_to_blank
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text
 from lmcore.models.architectures import LanguageModel, evaluating
 from lmcore.models.config import ModelConfig
 from lmcore.models.context import Trace
@@ -32,24 +34,32 @@ def attention_heads(
     layer, head: the one to open on, counted from 0.
     silenced: (layer, head) pairs to switch off, which changes the layers above them.
     """
+    live = (
+        {} if silenced else offer([checkpoint], {"text": text, "second": second}, limit=MAX_TOKENS)
+    )
     checkpoint = as_checkpoint(checkpoint)
     model, config = checkpoint.model, checkpoint.model.config
     require_heads(config, [(layer, head), *silenced])
-    reading = read(text, checkpoint.tokenizer, min(MAX_TOKENS, config.max_length), second)
+    tokenizer, limit = checkpoint.tokenizer, min(MAX_TOKENS, config.max_length)
+    if config.causal and not second and BLANK.search(text):
+        reading, query = read_to_blank(text, tokenizer, limit, causal=True)
+    else:
+        reading = read(text, tokenizer, limit, second)
+        blanks = (n for n, id in enumerate(reading.ids) if id == tokenizer.mask_id)
+        query = next(blanks, len(reading) // 2)
     trace = Trace()
     with evaluating(model):
         transformer_of(model)(*model_inputs(model, reading), trace=trace, silenced=silenced)
-    mask_id = checkpoint.tokenizer.mask_id
     data = {
         "tokens": reading.labels,
         # The page redoes the softmax, so that it can show the working with half the data.
-        "scores": torch.cat(trace.scores).double().round(decimals=3).tolist(),
+        "scores": torch.cat(trace.scores).cpu().double().round(decimals=3).tolist(),
         "causal": config.causal,
         "head_width": config.width // config.heads,
         "colour": colours.MODELS[config.family],
         "layer": layer,
         "head": head,
-        "query": reading.ids.index(mask_id) if mask_id in reading.ids else len(reading) // 2,
+        "query": query,
         "silenced": [list(pair) for pair in silenced],
         "notes": reading.notes,
     }
@@ -57,11 +67,16 @@ def attention_heads(
     looks = "; ".join(
         f"{reading.labels[q]} → {reading.labels[k]}" for q, k in enumerate(favourites)
     )
-    description = (
-        f"The attention of {config.layers} layers of {config.heads} heads. In layer {layer}, head "
-        f"{head}, each token looks most at: {looks}."
+    description = Text(
+        "The attention of {layers} layers of {heads} heads. In layer {layer}, head {head}, each "
+        "token looks most at: {looks}.",
+        layers=config.layers,
+        heads=config.heads,
+        layer=layer,
+        head=head,
+        looks=looks,
     )
-    return Widget("attention_heads", description, data)
+    return Widget("attention_heads", description, data | live)
 
 
 def model_inputs(
@@ -85,5 +100,7 @@ def require_heads(config: ModelConfig, pairs: Collection[tuple[int, int]]) -> No
 def transformer_of(model: LanguageModel) -> Transformer:
     body: torch.nn.Module = model.transformer
     if not isinstance(body, Transformer):
-        raise InputError("This figure looks inside a Transformer. Choose a GPT, BERT or RoBERTa.")
+        raise InputError(
+            Text("This figure looks inside a Transformer. Choose a GPT, BERT or RoBERTa.")
+        )
     return body

@@ -7,26 +7,53 @@ function render(element, data, memory) {
   const weights = scores.map((head) => head.map(softmax));
   let head = recall(memory.head, layers * heads, data.layer * heads + data.head);
   let query = recall(memory.token, count, data.query);
+  let pickedKey = recall(memory.key, count, undefined);
 
   const overview = headGrid(layers, heads, (index) => open((memory.head = index)));
   overview.paint((index) => weights[index], data.colour);
-  data.silenced.forEach(([layer, n]) => overview.buttons[layer * heads + n].classList.add("off"));
-  const choose = (picked, key) => show((memory.token = picked), key);
+  data.silenced.forEach(([layer, n]) =>
+    build(overview.buttons[layer * heads + n], { class: "off", "data-off": t("off") }, []),
+  );
+  const choose = (picked, key) => {
+    memory.key = (pickedKey = key) ?? -1;
+    show((memory.token = picked));
+  };
+  const keys = el(
+    "select",
+    {
+      "aria-label": t("The token that is looked at"),
+      onchange: () => choose(query, keys.selectedIndex),
+      onkeydown: (event) => event.stopPropagation(),
+    },
+    data.tokens.map((token) => el("option", {}, token)),
+  );
   const strip = tokenStrip(data.tokens, choose),
-    grid = matrix(data.tokens, choose, { legend: "The shade is the square root of the weight." });
+    grid = matrix(data.tokens, choose, {
+      legend: t("The shade is the square root of the weight."),
+    });
   const title = el("p", "title"),
     line = status(),
-    working = el("div", "callout");
+    looker = el("span"),
+    steps = el("div", { class: "columns", style: "row-gap:.3em;margin-top:.3em" });
+  const working = el(
+    "div",
+    "callout",
+    el(
+      "p",
+      {},
+      phrase("Behind the cell where {query} looks at {key}", { query: looker, key: keys }),
+    ),
+    steps,
+  );
   grid.node.prepend(title);
   const glance = el(
     "div",
     { class: "stack", style: `flex-basis:${Math.max(17, 2.2 * heads)}em` },
-    el("p", "title", "Every head"),
+    el("p", "title", t("Every head")),
     overview.node,
   );
-  // The tokens go under whichever column is shorter.
-  (layers > 6 ? grid.node : glance).append(strip.node, line);
-  element.append(el("div", "columns", glance, grid.node), working);
+  // What a pick changes lies next to it: the heads, their grid, the tokens, and then the working.
+  element.append(el("div", "columns", glance, grid.node), strip.node, line, working);
   open(head);
 
   function softmax(row, query) {
@@ -39,28 +66,29 @@ function render(element, data, memory) {
   function open(index) {
     head = index;
     overview.mark(head);
-    fill(title, `Layer ${Math.floor(head / heads)}, head ${head % heads}`);
+    fill(title, headName(head, heads));
     grid.paint(weights[head].map((row) => row.map(shade)));
     show(query);
   }
 
-  function show(picked, key) {
+  function show(picked) {
     query = picked;
     const row = weights[head][query];
     const best = range(count)
       .filter((n) => row[n] !== null)
       .sort((a, b) => row[b] - row[a]);
-    key ??= best[0];
+    const key = pickedKey ?? best[0];
     strip.show(query, row.map(shade));
     grid.mark(query, key);
+    const favourites = best
+      .slice(0, 3)
+      .map((n, rank) => [rank ? t(", ") : "", quoted(data.tokens[n]), ` ${percent(row[n])}`]);
     fill(
       line,
-      quoted(data.tokens[query]),
-      " looks most at ",
-      best
-        .slice(0, 3)
-        .map((n, rank) => [rank ? ", " : "", quoted(data.tokens[n]), ` ${percent(row[n])}`]),
-      ".",
+      phrase("{query} looks most at {favourites}.", {
+        query: quoted(data.tokens[query]),
+        favourites,
+      }),
     );
     explain(key, best);
   }
@@ -73,31 +101,27 @@ function render(element, data, memory) {
     const total = sum(visible.map((n) => Math.exp(row[n])));
     const step = (name, ...text) => el("div", "narrow", el("p", "quiet", name), el("p", {}, text));
     const blocked = weight === null;
+    fill(looker, quoted(data.tokens[query]));
+    keys.selectedIndex = key;
     fill(
-      working,
-      el(
-        "p",
-        {},
-        "Behind the cell where ",
-        quoted(data.tokens[query]),
-        " looks at ",
-        quoted(data.tokens[key]),
+      steps,
+      step(
+        t("1. Score"),
+        t("query · key"),
+        ` / √${data.head_width} = `,
+        el("b", {}, row[key].toFixed(2)),
       ),
-      el(
-        "div",
-        { class: "columns", style: "row-gap:.3em;margin-top:.3em" },
-        step("1. Score", `query · key / √${data.head_width} = `, el("b", {}, row[key].toFixed(2))),
-        step(
-          "2. Mask",
-          blocked
-            ? ["It comes later, so the score becomes ", el("b", {}, "−∞")]
-            : "Allowed, so the score stays",
-        ),
-        step(
-          `3. Softmax over ${visible.length} allowed`,
-          `exp(score) / sum = ${blocked ? 0 : power(Math.exp(row[key]))} / ${power(total)} = `,
-          el("b", {}, percent(weight ?? 0)),
-        ),
+      step(
+        t("2. Mask"),
+        blocked
+          ? phrase("It comes later, so the score becomes {score}", { score: el("b", {}, "−∞") })
+          : t("Allowed, so the score stays"),
+      ),
+      step(
+        t("3. Softmax over {count} allowed", { count: visible.length }),
+        t("exp(score) / sum"),
+        ` = ${blocked ? 0 : power(Math.exp(row[key]))} / ${power(total)} = `,
+        el("b", {}, percent(weight ?? 0)),
       ),
     );
   }

@@ -3,7 +3,7 @@ function render(element, data, memory) {
     data.views.map((view) => view.title),
     open,
   );
-  const body = el("div", "columns");
+  const body = el("div", "stack");
   element.append(...(data.views.length > 1 ? [tabs.node] : []), body);
   open(
     Math.max(
@@ -24,21 +24,18 @@ function render(element, data, memory) {
       line = status();
     const grid = matrix(view.tokens, choose, {
       boundary: view.boundary,
-      legend: "A dot is blocked.",
+      legend: t("A dot is blocked."),
     });
     const weights = view.allowed.map((row, query) =>
       row.map((allowed) => (allowed ? (query < view.real ? 0.75 : 0.2) : null)),
     );
     grid.paint(weights);
-    const side = el(
-      "div",
-      "stack",
-      strip.node,
-      line,
+    fill(
+      body,
+      el("div", "columns", el("div", "stack", strip.node, line), grid.node),
       el("p", "callout", view.lesson),
       notes(view.notes),
     );
-    fill(body, side, grid.node);
     show(recall((memory.token ?? NaN) - view.left_out, count, Math.floor((view.real - 1) / 2)));
 
     function show(query) {
@@ -46,11 +43,20 @@ function render(element, data, memory) {
       grid.mark(query);
       const seen = sum(view.allowed[query]),
         ahead = sum(view.allowed[query].slice(query + 1));
-      const detail =
+      const before = seen - ahead - 1,
+        values = { token: quoted(view.tokens[query]), seen, count, before, ahead };
+      fill(
+        line,
         query < view.real
-          ? `: itself, ${seen - ahead - 1} before it and ${ahead} after it.`
-          : ", but it is padding, so its output is thrown away.";
-      fill(line, quoted(view.tokens[query]), ` may look at ${seen} of ${count} tokens${detail}`);
+          ? phrase(
+              "{token} may look at {seen} of {count} tokens: itself, {before} before it and {ahead} after it.",
+              values,
+            )
+          : phrase(
+              "{token} may look at {seen} of {count} tokens, but it is padding, so its output is thrown away.",
+              values,
+            ),
+      );
     }
   }
 }

@@ -1,48 +1,70 @@
-function render(element, data, memory) {
+function render(element, data, memory, ask) {
   const count = data.tokens.length;
-  const strip = tokenStrip(data.tokens, (index) => show((memory.edited = index)));
-  const panels = data.views.map((view) => {
-    const node = el("div", "stack");
-    accent(node, view.colour);
-    return node;
-  });
+  const buttons = data.tokens.map((token) =>
+    el("button", { class: "token", style: "min-height:28px" }, token),
+  );
+  const mark = oneOf(buttons, (index) => show((memory.edited = index)));
+  const headings = data.views.map(() => el("p", { "aria-live": "polite" }));
+  const cells = data.tokens.map(() =>
+    data.views.map((view) => {
+      const node = el("div", {
+        style: "display:grid;grid-template-columns:1fr 3.3em;gap:.3em;align-items:center",
+      });
+      accent(node, view.colour);
+      return node;
+    }),
+  );
+  const line = el("p");
   element.append(
-    el("p", {}, "Token to replace with ", quoted(data.replacement)),
-    strip.node,
-    el("div", "columns", panels),
+    line,
+    el(
+      "div",
+      {
+        style: "display:grid;grid-template-columns:auto 1fr 1fr;gap:2px .8em;align-items:center",
+      },
+      el("span"),
+      headings,
+      buttons.map((button, n) => [button, cells[n]]),
+    ),
     el(
       "p",
       "quiet",
-      "A bar is the distance that the last layer's vector moves, as a share of its length. Bars are on a square-root scale.",
+      t(
+        "A bar is the distance that the last layer's vector moves, as a share of its length. Bars are on a square-root scale.",
+      ),
     ),
   );
-  show(recall(memory.edited, count, Math.floor(count * 0.8)));
+  const remembered = recall(memory.edited, count, data.edited);
+  show(data.views[0].moved[remembered] ? remembered : data.edited);
 
   function show(edited) {
-    strip.show(edited, []);
+    mark(edited);
+    if (!data.views[0].moved[edited]) return ask({ edited });
+    const values = { token: quoted(data.tokens[edited]), replacement: quoted(data.replacement) };
+    fill(
+      line,
+      data.same[edited]
+        ? phrase(
+            "To this model, {token} and {replacement} are the same token, so nothing moves. Pick another.",
+            values,
+          )
+        : phrase("{token} is replaced with {replacement}. Pick any token to replace.", values),
+    );
     const scale = Math.max(...data.views.flatMap((view) => view.moved[edited])) || 1;
-    data.views.forEach(({ title, moved }, number) => {
-      const rows = moved[edited].map((distance, n) => [
-        n === edited
-          ? el("b", {}, el("bdi", {}, data.tokens[n]), " → ", el("bdi", {}, data.replacement))
-          : el("span", {}, data.tokens[n]),
-        track(Math.sqrt(distance / scale)),
-        el(
-          "span",
-          { class: "number", style: "min-width:3.5em" },
-          distance ? percent(distance) : "0",
-        ),
-      ]);
+    data.views.forEach(({ title, moved }, view) => {
       const earlier = moved[edited].slice(0, edited).filter(Boolean).length;
       fill(
-        panels[number],
-        el(
-          "p",
-          { "aria-live": "polite" },
-          el("b", {}, title),
-          `: ${earlier} of ${edited} earlier outputs move`,
+        headings[view],
+        el("b", {}, title),
+        el("br"),
+        el("span", "quiet", t("{earlier} of {edited} earlier outputs move", { earlier, edited })),
+      );
+      moved[edited].forEach((distance, n) =>
+        fill(
+          cells[n][view],
+          track(Math.sqrt(distance / scale)),
+          el("span", "number quiet", distance ? percent(distance) : "0"),
         ),
-        el("div", "bars", rows),
       );
     });
   }

@@ -3,14 +3,21 @@
 import torch
 
 from lmcore.checkpoints.checkpoint import Checkpoint
+from lmcore.errors import InputError
 from lmcore.figures.inside.attention import transformer_of
+from lmcore.figures.live.offer import offer
 from lmcore.figures.reading import as_checkpoint, read
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.models.architectures import evaluating
 from lmcore.models.masks import causal_mask
 from lmcore.storage import PathLike
 
 MAX_TOKENS = 24  # The model reads the text once for each token and mask.
+_VIEWS = [
+    {"title": Text("Causal"), "colour": "gpt", "causal": True},
+    {"title": Text("Bidirectional"), "colour": "bert", "causal": False},
+]
 
 
 def causal_test(
@@ -21,34 +28,50 @@ def causal_test(
     The weights are the same under both masks, so the mask alone makes the difference.
     replacement: a word, whose first token stands in for the one that is picked.
     """
+    texts: dict[str, str | None] = {"text": text, "replacement": replacement}
+    live = offer([checkpoint], texts, limit=MAX_TOKENS, views=_VIEWS)
     checkpoint = as_checkpoint(checkpoint)
     model, tokenizer = checkpoint.model, checkpoint.tokenizer
     reading = read(text, tokenizer, min(MAX_TOKENS, model.config.max_length))
-    stand_in = read(" " + replacement.strip(), tokenizer, 1, special_tokens=False)
+    if not replacement.strip():
+        raise InputError(Text("Type a word to put in."))
+    word = read(" " + replacement.strip(), tokenizer, MAX_TOKENS, special_tokens=False)
+    first = int(tokenizer.tokens(word.ids[:1]) == ["Ġ"])  # A space that joined nothing is no word.
+    same = [id == word.ids[first] for id in reading.ids]
+    if all(same):
+        cause = Text(
+            "To this model, every token is the same as the one to put in, so nothing could move."
+        )
+        raise InputError(joined([cause, *reading.unreadable]))
     count, device = len(reading), model.output_weight.device
-    ids = torch.tensor(reading.ids, device=device).repeat(count + 1, 1)
-    ids[1:].fill_diagonal_(stand_in.ids[0])  # Row 0 is the text; row n + 1 has token n replaced.
+    ids = torch.tensor(reading.ids).repeat(count + 1, 1)
+    ids[1:].fill_diagonal_(word.ids[first])  # Row 0 is the text; row n + 1 has token n replaced.
+    ids = ids.to(device)
 
     def movements(allowed: torch.Tensor) -> list[list[float]]:
         with evaluating(model):
             hidden = transformer_of(model)(ids, torch.ones_like(ids), allowed=allowed)
         moved = (hidden[1:] - hidden[0]).norm(dim=-1) / hidden[0].norm(dim=-1)
-        rounded: list[list[float]] = moved.double().round(decimals=5).tolist()
+        rounded: list[list[float]] = moved.cpu().double().round(decimals=5).tolist()
         return rounded
 
     causal = causal_mask(count, device)
-    views = [
-        {"title": "Causal", "colour": "gpt", "moved": movements(causal)},
-        {"title": "Bidirectional", "colour": "bert", "moved": movements(torch.ones_like(causal))},
-    ]
+    masks = [causal, torch.ones_like(causal)]
+    different = [n for n in range(count) if not same[n]]
+    several = Text("The word to put in takes several tokens. Only its first is used.")
     data = {
         "tokens": reading.labels,
-        "replacement": stand_in.labels[0],
-        "views": views,
-        "notes": reading.notes,
+        "replacement": word.labels[first],
+        "same": same,
+        "edited": different[int(len(different) * 0.8)],
+        "views": [
+            view | {"moved": movements(mask)} for view, mask in zip(_VIEWS, masks, strict=True)
+        ],
+        "notes": reading.notes + [several] * (len(word) > first + 1),
     }
-    description = (
-        f"How far each of {count} outputs moves when one token is replaced. Under the causal "
-        "mask, the outputs before that token do not move."
+    description = Text(
+        "How far each of {count} outputs moves when one token is replaced. Under the causal "
+        "mask, the outputs before that token do not move.",
+        count=count,
     )
-    return Widget("causal_test", description, data)
+    return Widget("causal_test", description, data | live)

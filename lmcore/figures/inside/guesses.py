@@ -5,9 +5,10 @@ from typing import cast
 
 from lmcore.errors import InputError
 from lmcore.figures import colours
-from lmcore.figures.reading import legible
+from lmcore.figures.reading import distinct
 from lmcore.figures.widget import Widget
 from lmcore.inference import Prediction
+from lmcore.messages import Text, joined
 
 Guesses = Sequence[Prediction] | Sequence[Sequence[Prediction]]
 
@@ -23,8 +24,8 @@ def predictions(results: Guesses | Mapping[str, Guesses], *, answer: str | None 
         is_flat = not result or isinstance(result[0], Prediction)
         blanks = cast(Sequence[Sequence[Prediction]], [result] if is_flat else result)
         for number, guesses in enumerate(blanks, start=1):
-            parts = [title, f"blank {number}" * (len(blanks) > 1)]
-            panels.append((", ".join(filter(None, parts)), guesses))
+            parts = [title, Text("blank {number}", number=number) if len(blanks) > 1 else ""]
+            panels.append((joined(parts, ", "), guesses))
     if not panels or not all(guesses for _, guesses in panels):
         raise InputError("There are no predictions to show. Pass fill_mask's or next_tokens'.")
     data = {
@@ -32,15 +33,23 @@ def predictions(results: Guesses | Mapping[str, Guesses], *, answer: str | None 
             {
                 "title": title,
                 "colour": colours.model_colour(title) or colours.NEUTRAL,
-                "guesses": [(legible(guess.token), guess.probability) for guess in guesses],
+                "guesses": labelled(guesses),
             }
             for title, guesses in panels
         ],
         "answer": answer,
     }
     spoken = [
-        f"{title or 'The likeliest tokens'}: "
-        + ", ".join(f"{legible(guess.token)} {guess.probability:.1%}" for guess in guesses)
+        Text(
+            "{name}: {value}.",
+            name=title or Text("The likeliest tokens"),
+            value=joined((f"{token} {share:.1%}" for token, share in labelled(guesses)), ", "),
+        )
         for title, guesses in panels
     ]
-    return Widget("predictions", ". ".join(spoken) + ".", data)
+    return Widget("predictions", joined(spoken), data)
+
+
+def labelled(guesses: Sequence[Prediction]) -> list[tuple[str, float]]:
+    labels = distinct([g.token for g in guesses], [g.spelling or g.token for g in guesses])
+    return [(label, guess.probability) for label, guess in zip(labels, guesses, strict=True)]

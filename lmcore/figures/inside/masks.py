@@ -6,8 +6,10 @@ from typing import Any
 import torch
 
 from lmcore.errors import InputError, require_at_least, require_choice
+from lmcore.figures.live.offer import offer
 from lmcore.figures.reading import as_tokenizer, label, read
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.models.masks import causal_mask, document_mask, padding_mask
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.tokenizer import Tokenizer
@@ -15,34 +17,44 @@ from lmcore.text.tokenizers.tokenizer import Tokenizer
 MAX_TOKENS = 40
 KINDS = {  # The title, the colour and what to notice.
     "causal": (
-        "Causal",
+        Text("Causal"),
         "gpt",
-        "GPT-1 predicts the next token, so each token may see only itself and those before it. "
-        "Anything to the right would give the answer away.",
+        Text(
+            "GPT-1 predicts the next token, so each token may see only itself and those before it. "
+            "Anything to the right would give the answer away."
+        ),
     ),
     "bidirectional": (
-        "Bidirectional",
+        Text("Bidirectional"),
         "bert",
-        "BERT and RoBERTa let every token see every other. The next token is then in plain "
-        "sight, so they hide some tokens and predict those.",
+        Text(
+            "BERT and RoBERTa let every token see every other. The next token is then in plain "
+            "sight, so they hide some tokens and predict those."
+        ),
     ),
     "padding": (
-        "Padding",
+        Text("Padding"),
         "bert",
-        "A short text is padded to the length of its batch. No token may look at padding, and "
-        "the outputs at padding are never used.",
+        Text(
+            "A short text is padded to the length of its batch. No token may look at padding, and "
+            "the outputs at padding are never used."
+        ),
     ),
     "pair": (
-        "Sentence pair",
+        Text("Sentence pair"),
         "bert",
-        "A pair has no mask of its own: A sees B and B sees A. Only the separator and, in BERT, "
-        "the segment embedding tell them apart.",
+        Text(
+            "A pair has no mask of its own: A sees B and B sees A. Only the separator and, in "
+            "BERT, the segment embedding tell them apart."
+        ),
     ),
     "documents": (
-        "Packed documents",
+        Text("Packed documents"),
         "roberta",
-        "This mask keeps documents that share a sequence from seeing each other. RoBERTa packs "
-        "without it: a separator marks the boundary, and attention may cross.",
+        Text(
+            "This mask keeps documents that share a sequence from seeing each other. RoBERTa packs "
+            "without it: a separator marks the boundary, and attention may cross."
+        ),
     ),
 }
 
@@ -61,18 +73,29 @@ def attention_mask(
     second: the other text, for "pair" and "documents".
     padding: how many padding tokens "padding" adds.
     """
-    tokenizer = as_tokenizer(tokenizer)
+    given, tokenizer = tokenizer, as_tokenizer(tokenizer)
     kinds = [kinds] if isinstance(kinds, str) else list(kinds)
     require_at_least("The number of kinds", len(kinds), 1)
     if not 0 <= padding <= MAX_TOKENS:
         raise InputError(f"padding must be from 0 to {MAX_TOKENS}, but it is {padding}.")
     views = [_view(kind, text, second or "", tokenizer, padding) for kind in kinds]
     counts = [
-        f"{view['title']}: {sum(map(sum, view['allowed']))} of {len(view['tokens']) ** 2} cells"
+        Text(
+            "{mask}: {allowed} of {cells} cells",
+            mask=view["title"],
+            allowed=sum(map(sum, view["allowed"])),
+            cells=len(view["tokens"]) ** 2,
+        )
         for view in views
     ]
-    description = f"Which tokens may look at which. Allowed under each mask: {'; '.join(counts)}."
-    return Widget("attention_mask", description, {"views": views})
+    description = Text(
+        "Which tokens may look at which. Allowed under each mask: {counts}.",
+        counts=joined(counts, "; "),
+    )
+    headings = [{key: view[key] for key in ("kind", "title", "colour", "lesson")} for view in views]
+    texts = {"text": text, "second": second}
+    live = offer([given], texts, weights=False, limit=MAX_TOKENS, padding=padding, views=headings)
+    return Widget("attention_mask", description, {"views": views} | live)
 
 
 def _view(kind: str, text: str, second: str, tokenizer: Tokenizer, padding: int) -> dict[str, Any]:
@@ -92,7 +115,7 @@ def _view(kind: str, text: str, second: str, tokenizer: Tokenizer, padding: int)
             del tokens[boundary]
     real = len(tokens)
     if kind == "padding":
-        pad = "padding" if tokenizer.pad_id is None else label(tokenizer, tokenizer.pad_id)
+        pad = Text("padding") if tokenizer.pad_id is None else label(tokenizer, tokenizer.pad_id)
         tokens += [pad] * padding
 
     positions = torch.arange(len(tokens))[None]

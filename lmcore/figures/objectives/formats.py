@@ -8,16 +8,19 @@ import numpy as np
 
 from lmcore.errors import require_at_least, require_choice
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text
 from lmcore.objectives.examples import Example, lay_out
 from lmcore.objectives.formats import MASKED_FORMATS, build_examples
 from lmcore.text.tokenized import TokenizedCorpus
 
 SAMPLE = 1_500  # The share of padding is measured on this many sequences at most.
 _LESSONS = {
-    "segment-pair": "BERT's format: two runs of sentences. Some documents aim short on purpose.",
-    "sentence-pair": "Two single sentences. Both pair formats predict the next sentence.",
-    "full-sentences": "Whole sentences, running on into the next document. RoBERTa's choice.",
-    "doc-sentences": "Whole sentences, stopping at the end of the document.",
+    "segment-pair": Text(
+        "BERT's format: two runs of sentences. Some documents aim short on purpose."
+    ),
+    "sentence-pair": Text("Two single sentences. Both pair formats predict the next sentence."),
+    "full-sentences": Text("Whole sentences, running on into the next document. RoBERTa's choice."),
+    "doc-sentences": Text("Whole sentences, stopping at the end of the document."),
 }
 
 
@@ -35,7 +38,11 @@ def input_formats(
     require_at_least("The seed", seed, 0)
     panels = [_panel(corpus, format, length, rows, seed) for format in formats]
     shares = "; ".join(f"{panel['format']} {panel['padding']:.0%}" for panel in panels)
-    description = f"Sequences of {length} tokens in each format. The share of padding: {shares}."
+    description = Text(
+        "Sequences of {length} tokens in each format. The share of padding: {shares}.",
+        length=length,
+        shares=shares,
+    )
     return Widget("input_formats", description, {"length": length, "panels": panels})
 
 

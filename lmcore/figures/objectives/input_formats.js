@@ -4,22 +4,35 @@ function render(element, data, memory) {
   const rows = data.panels.flatMap((panel) =>
     panel.rows.map((row) => ({ ...row, format: panel.format })),
   );
-  const buttons = rows.map(bar),
-    unplaced = [...buttons];
-  const mark = oneOf(buttons, (index) => show((memory.sequence = index)));
-  const panels = data.panels.map((panel) =>
-    el(
+  const buttons = rows.map(bar);
+  // Each format has its own reader, right under its bars.
+  const panels = data.panels.map((panel) => {
+    const first = rows.findIndex((row) => row.format === panel.format);
+    const own = buttons.slice(first, first + panel.rows.length);
+    const reader = el("div", {
+      class: "callout window",
+      style: "height:9.5em",
+      tabindex: 0,
+      "aria-live": "polite",
+    });
+    const pick = (n) => (mark(n), show(panel.rows[n], reader));
+    const mark = oneOf(own, (n) => ((memory.sequence = first + n), pick(n)));
+    if (own.length) pick(recall((memory.sequence ?? NaN) - first, own.length, 0));
+    const padding = t("{share} padding", { share: percent(panel.padding) });
+    return el(
       "div",
       { class: "stack", style: "gap:3px;flex-basis:max(17em,40%)" },
-      el("p", {}, el("b", {}, panel.format.toUpperCase()), ` · ${percent(panel.padding)} padding`),
-      el("p", "quiet", panel.lesson),
-      unplaced.splice(0, panel.rows.length),
-    ),
+      el("p", {}, el("b", {}, panel.format.toUpperCase()), ` · ${padding}`),
+      el("p", { class: "quiet", style: "min-height:2.9em" }, panel.lesson),
+      own,
+      reader,
+    );
+  });
+  const key = t(
+    "Each bar is one sequence of {length} tokens: numbers are documents, solid marks are special tokens and hatching is padding. Pick one to read it. The shares are measured on many more sequences than are drawn.",
+    { length: data.length },
   );
-  const reader = el("div", { class: "callout", "aria-live": "polite" });
-  const key = `Each bar is one sequence of ${data.length} tokens: numbers are documents, solid marks are special tokens and hatching is padding. Pick one to read it. The shares are measured on many more sequences than are drawn.`;
-  element.append(el("div", "columns", panels), el("p", "quiet", key), reader);
-  show(recall(memory.sequence, rows.length, 0));
+  element.append(el("p", "quiet", key), el("div", "columns", panels));
 
   function bar(row, index) {
     const width = (tokens) => `width:${(100 * tokens) / data.length}%;`;
@@ -32,7 +45,11 @@ function render(element, data, memory) {
             piece.document + 1,
           ),
     );
-    const label = `Sequence ${index + 1}, ${row.format}, ${row.tokens} tokens`;
+    const label = t("Sequence {number}, {format}, {count} tokens", {
+      number: index + 1,
+      format: row.format,
+      count: row.tokens,
+    });
     return el(
       "button",
       { class: "sequence", "aria-label": label },
@@ -41,11 +58,8 @@ function render(element, data, memory) {
     );
   }
 
-  function show(index) {
-    const row = rows[index];
-    mark(index);
-    const label =
-      row.is_random === null ? "" : row.is_random ? " Label: B is random." : " Label: B follows A.";
+  function show(row, reader) {
+    const label = row.is_random ? t("Label: B is random.") : t("Label: B follows A.");
     const pieces = row.pieces.map((piece) => [
       piece.document === null
         ? el("b", {}, piece.text)
@@ -57,7 +71,11 @@ function render(element, data, memory) {
       el(
         "p",
         "quiet",
-        `${row.format.toUpperCase()}: ${row.tokens} tokens and ${data.length - row.tokens} of padding.${label}`,
+        t("{count} tokens and {padding} of padding.", {
+          count: row.tokens,
+          padding: data.length - row.tokens,
+        }),
+        row.is_random === null ? [] : [" ", label],
       ),
       el("p", { style: "font-size:.9em" }, pieces),
     );

@@ -3,15 +3,19 @@ function render(element, data, memory) {
     leap = Math.min(50, last);
   let roll = recall(memory.roll, data.rolls.length, 0);
   const go = (next) => () => show((memory.roll = roll = Math.min(next(), last)));
-  const again = el("button", { class: "primary", onclick: go(() => roll + 1) }, "Re-roll");
-  const many = el("button", { onclick: go(() => roll + leap) }, `Roll ${leap} more`);
-  const reset = el("button", { onclick: go(() => 0) }, "Start again");
+  const again = el("button", { class: "primary", onclick: go(() => roll + 1) }, t("Re-roll"));
+  const many = el(
+    "button",
+    { onclick: go(() => roll + leap) },
+    t("Roll {count} more", { count: leap }),
+  );
+  const reset = el("button", { onclick: go(() => 0) }, t("Start again"));
   const line = el("span", { class: "quiet", "aria-live": "polite" });
   const text = el("div"),
     counts = el("div", "bars"),
     caption = el("p", "quiet");
   const buttons = last ? [again, leap > 1 ? many : [], reset] : [];
-  element.append(el("div", "row", buttons, line), text, counts, caption);
+  element.append(el("div", "row", buttons, line), counts, text, caption);
   show();
 
   function show() {
@@ -20,7 +24,12 @@ function render(element, data, memory) {
     reset.disabled = roll === 0;
     fill(
       line,
-      `Roll ${roll + 1} of ${last + 1}: ${data.rolls[roll].length} of ${data.tokens.length} tokens are targets.`,
+      t("Roll {roll} of {rolls}: {targets} of {count} tokens are targets.", {
+        roll: roll + 1,
+        rolls: last + 1,
+        targets: data.rolls[roll].length,
+        count: data.tokens.length,
+      }),
     );
     fill(text, corrupted(data.tokens, data.rolls[roll]));
     fill(
@@ -35,12 +44,15 @@ function render(element, data, memory) {
           { class: "number", style: "min-width:7em" },
           `${commas(count)} · ${percent(share)}`,
         );
-        return [el("span", {}, symbol(action), ` ${action}`), bar, figures];
+        return [el("span", {}, symbol(action), ` ${actionName(action)}`), bar, figures];
       }),
     );
     fill(
       caption,
-      `Under each target is the answer that the model must give. The bars count all ${commas(targets.length)} targets so far, and the ticks mark the mix that was asked for.`,
+      t(
+        "Under each target is the answer that the model must give. The bars count all {count} targets so far, and the ticks mark the mix that was asked for.",
+        { count: commas(targets.length) },
+      ),
     );
   }
 }

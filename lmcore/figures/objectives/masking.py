@@ -7,12 +7,17 @@ import numpy as np
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.reading import Reading, as_tokenizer, label, read
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, arranged, joined
 from lmcore.objectives.masking import Action, Masked, Masking, mask_tokens
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MAX_TOKENS = 128
 Roll = list[tuple[int, str, str]]  # For each target: its position, its action, what is read there.
+ACTION_NAMES = {"mask": Text("mask"), "random": Text("random"), "keep": Text("keep")}
+_ALL_UNKNOWN = Text(
+    "This tokenizer knows none of the text, and an unknown token is never a target."
+)
 
 
 def masked_text(
@@ -31,14 +36,22 @@ def masked_text(
     tokenizer, masking = as_tokenizer(tokenizer), masking or Masking()
     reading = read(text, tokenizer, MAX_TOKENS, literal=True, words=words)
     drawn = as_rolls(draw(reading, tokenizer, masking, rolls, seed), tokenizer)
-    targets = "; ".join(f"{reading.labels[n]} ({action})" for n, action, _ in drawn[0]) or "none"
+    named = (
+        arranged("{token} ({action})", token=reading.labels[n], action=ACTION_NAMES[action])
+        for n, action, _ in drawn[0]
+    )
+    targets = joined(named, "; ") or Text("none")
     data = {
         "tokens": reading.labels,
         "rolls": drawn,
         "mix": {"mask": masking.mask, "random": masking.random, "keep": masking.keep},
-        "notes": reading.notes,
+        "notes": _unknown_note(reading, tokenizer) + reading.notes,
     }
-    description = f"A text of {len(reading)} tokens, masked. The first roll's targets: {targets}."
+    description = Text(
+        "A text of {count} tokens, masked. The first roll's targets: {targets}.",
+        count=len(reading),
+        targets=targets,
+    )
     return Widget("masked_text", description, data)
 
 
@@ -50,30 +63,46 @@ def static_and_dynamic(
     epochs: int = 40,
     copies: int = 10,
     seed: int = 0,
+    words: Sequence[str] | None = None,
 ) -> Widget:
     """One row for each epoch: `copies` masks used in turn, beside a new mask every time.
 
     The defaults are BERT's: 10 copies of the data, for about 40 epochs.
+    words: the text's words, for whole-word masking of Chinese.
     """
     require_at_least("The number of copies", copies, 1)
     tokenizer = as_tokenizer(tokenizer)
-    reading = read(text, tokenizer, MAX_TOKENS, literal=True)
+    reading = read(text, tokenizer, MAX_TOKENS, literal=True, words=words)
     dynamic = as_rolls(draw(reading, tokenizer, masking, epochs, seed), tokenizer)
     static = [dynamic[epoch % copies] for epoch in range(epochs)]
     candidates = int(np.isin(reading.ids, tokenizer.special_ids, invert=True).sum())
-    schemes = {"Static, as in BERT": static, "Dynamic, as in RoBERTa": dynamic}
+    schemes = {Text("Static, as in BERT"): static, Text("Dynamic, as in RoBERTa"): dynamic}
     summaries = [
-        f"{title}: {len({position for roll in rolls for position, _, _ in roll})} of {candidates} "
-        f"tokens are ever a target"
+        Text(
+            "{scheme}: {seen} of {count} tokens are ever a target.",
+            scheme=title,
+            seen=len({position for roll in rolls for position, _, _ in roll}),
+            count=candidates,
+        )
         for title, rolls in schemes.items()
     ]
+    notes = _unknown_note(reading, tokenizer)
+    if any(dynamic) and len(set(map(tuple, dynamic))) < epochs:
+        notes.append(
+            Text(
+                "The text allows so few masks that dynamic masking drew one twice, by chance. "
+                "In a text of 40 tokens or more, that almost never happens."
+            )
+        )
     data = {
         "tokens": reading.labels,
         "candidates": candidates,
         "schemes": [{"title": title, "rolls": rolls} for title, rolls in schemes.items()],
-        "notes": reading.notes,
+        "notes": notes + reading.notes,
     }
-    description = f"The masks of one text over {epochs} epochs. {'. '.join(summaries)}."
+    description = joined(
+        [Text("The masks of one text over {epochs} epochs.", epochs=epochs), *summaries]
+    )
     return Widget("static_and_dynamic", description, data)
 
 
@@ -87,12 +116,13 @@ def draw(
 
 
 def no_targets(reading: Reading, tokenizer: Tokenizer) -> InputError:
-    if np.isin(reading.ids, tokenizer.special_ids).all():
-        return InputError(
-            "This tokenizer knows none of the text, and an unknown token is never a target. "
-            + "".join(reading.unreadable)
-        )
-    return InputError("No token was chosen as a target. Raise the rate or give more text.")
+    if cause := _unknown_note(reading, tokenizer):
+        return InputError(joined(cause + reading.unreadable))
+    return InputError(Text("No token was chosen as a target. Raise the rate or give more text."))
+
+
+def _unknown_note(reading: Reading, tokenizer: Tokenizer) -> list[str]:
+    return [_ALL_UNKNOWN] if np.isin(reading.ids, tokenizer.special_ids).all() else []
 
 
 def as_rolls(masked: Masked, tokenizer: Tokenizer) -> list[Roll]:

@@ -1,6 +1,7 @@
 """What many masks add up to."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,9 +9,10 @@ import plotly.graph_objects as go
 
 from lmcore.errors import require_at_least
 from lmcore.figures import colours
-from lmcore.figures.chart import chart
-from lmcore.figures.objectives.masking import MAX_TOKENS, draw, no_targets
+from lmcore.figures.chart import chart, hover
+from lmcore.figures.objectives.masking import ACTION_NAMES, MAX_TOKENS, draw, no_targets
 from lmcore.figures.reading import as_tokenizer, read
+from lmcore.messages import Text, arranged, joined
 from lmcore.objectives.masking import Action, Masking, target_counts
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.tokenizer import Tokenizer
@@ -31,11 +33,15 @@ def masking_convergence(
     *,
     targets: int = 30_000,
     seed: int = 0,
+    words: Sequence[str] | None = None,
 ) -> go.Figure:
-    """Each action's running share, as the text is masked again until there are about `targets`."""
+    """Each action's running share, as the text is masked again until there are about `targets`.
+
+    words: the text's words, for whole-word masking of Chinese.
+    """
     require_at_least("The number of targets", targets, 1)
     tokenizer, masking = as_tokenizer(tokenizer), masking or Masking()
-    reading = read(text, tokenizer, MAX_TOKENS, literal=True)
+    reading = read(text, tokenizer, MAX_TOKENS, literal=True, words=words)
     each = max(np.count_nonzero(draw(reading, tokenizer, masking, 20, seed).actions) / 20, 1)
     rolls = min(math.ceil(1.1 * targets / each), _MAX_ROLLS)
     actions = draw(reading, tokenizer, masking, rolls, seed).actions.ravel()
@@ -47,7 +53,7 @@ def masking_convergence(
     traces, endings = [], []
     for name, colour in colours.ACTIONS.items():
         shares = (actions == Action[name.upper()]).cumsum()[seen - 1] / seen
-        endings.append(f"{name} {shares[-1]:.1%}")
+        endings.append(arranged("{name} {share:.1%}", name=ACTION_NAMES[name], share=shares[-1]))
         line = {"color": colour, "dash": _DASHES[name], "width": 2.5}
         traces.append(
             go.Scatter(
@@ -56,7 +62,7 @@ def masking_convergence(
                 name=endings[-1],
                 mode="lines",
                 line=line,
-                hovertemplate=name + " %{y:.1%}<extra></extra>",
+                hovertemplate=arranged("{name} %{{y:.1%}}<extra></extra>", name=ACTION_NAMES[name]),
             )
         )
     aims = [
@@ -66,12 +72,16 @@ def masking_convergence(
     ]
     return chart(
         traces,
-        f"The running share of each action. After {len(actions):,} targets: {', '.join(endings)}.",
+        Text(
+            "The running share of each action. After {count:,} targets: {shares}.",
+            count=len(actions),
+            shares=joined(endings, ", "),
+        ),
         height=340,
         shapes=aims,
         hovermode="x",
-        xaxis={"type": "log", "dtick": 1, "title": "targets so far", "tickformat": ",d"},
-        yaxis={"tickformat": ".0%", "range": [-0.03, 1.03], "title": "share of targets"},
+        xaxis={"type": "log", "dtick": 1, "title": Text("targets so far"), "tickformat": ",d"},
+        yaxis={"tickformat": ".0%", "range": [-0.03, 1.03], "title": Text("share of targets")},
     )
 
 
@@ -97,14 +107,25 @@ def masking_procedures(
                 y=(frequencies / sequences).tolist(),
                 name=spreads[-1],
                 marker={"color": colour, "pattern": {"shape": pattern, "fillmode": "overlay"}},
-                hovertemplate=name + ": %{x} targets in %{y:.1%} of sequences<extra></extra>",
+                hovertemplate=hover(
+                    Text(
+                        "{name}: {count} targets in {share} of sequences",
+                        name=name,
+                        count="%{x}",
+                        share="%{y:.1%}",
+                    )
+                ),
             )
         )
     return chart(
         bars,
-        f"The number of targets in a sequence of {length} tokens: {'; '.join(spreads)}.",
+        Text(
+            "The number of targets in a sequence of {length} tokens: {counts}.",
+            length=length,
+            counts=joined(spreads, "; "),
+        ),
         height=320,
         barmode="group",
-        xaxis={"title": f"targets in a sequence of {length} tokens"},
-        yaxis={"tickformat": ".0%", "title": "share of sequences"},
+        xaxis={"title": Text("targets in a sequence of {length} tokens", length=length)},
+        yaxis={"tickformat": ".0%", "title": Text("share of sequences")},
     )

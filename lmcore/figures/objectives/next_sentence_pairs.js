@@ -3,13 +3,13 @@ function render(element, data, memory) {
   const score = { judged: 0, reader: 0, model: 0 };
   const spans = el("div", "columns"),
     line = status();
-  const guesses = ["B follows A", "B is random"].map((label, n) =>
+  const guesses = [t("B follows A"), t("B is random")].map((label, n) =>
     el("button", { class: "primary", onclick: () => reveal(n === 1) }, label),
   );
   const next = el(
     "button",
     { onclick: () => show((memory.pair = index = (index + 1) % data.pairs.length)) },
-    "Next pair",
+    t("Next pair"),
   );
   element.append(spans, el("div", "row", guesses, next), line);
   show();
@@ -21,7 +21,7 @@ function render(element, data, memory) {
         el(
           "div",
           "callout",
-          el("p", "title", n ? "B, segment 1" : "A, segment 0"),
+          el("p", "title", n ? t("B, segment 1") : t("A, segment 0")),
           el("p", {}, text),
         ),
       ),
@@ -29,7 +29,10 @@ function render(element, data, memory) {
     guesses.forEach((button) => (button.disabled = false));
     fill(
       line,
-      `Pair ${index + 1} of ${data.pairs.length}. Spans are cut to fit, so they may begin or end mid-sentence.`,
+      t("Pair {number} of {count}. Spans are cut to fit, so they may begin or end mid-sentence.", {
+        number: index + 1,
+        count: data.pairs.length,
+      }),
     );
   }
 
@@ -45,10 +48,15 @@ function render(element, data, memory) {
       el(
         "b",
         {},
-        saidRandom === isRandom ? "Right: " : "No: ",
-        isRandom ? "B is from another document. " : "B follows A. ",
+        saidRandom === isRandom ? t("Right.") : t("No."),
+        " ",
+        isRandom ? t("B is from another document.") : t("B follows A."),
       ),
-      `The model gave that ${percent(isRandom ? 1 - follows : follows)}. Of ${score.judged} so far, you have ${score.reader} and the model ${score.model}.`,
+      " ",
+      t(
+        "The model gave that {share}. Of {judged} so far, you have {reader} and the model {model}.",
+        { ...score, share: percent(isRandom ? 1 - follows : follows) },
+      ),
     );
   }
 }

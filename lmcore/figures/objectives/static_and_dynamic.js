@@ -2,40 +2,30 @@ function render(element, data, memory) {
   const epochs = data.schemes[0].rolls.length,
     count = data.tokens.length;
   const choose = (epoch) => show((memory.epoch = epoch));
-  const control = slider("Epoch", epochs, choose),
+  const control = slider(t("Epoch"), epochs, choose),
     label = el("b", "number");
   const panels = data.schemes.map(panel);
   element.append(
-    el("div", "row", label, control),
-    el(
-      "div",
-      "columns",
-      panels.map((p) => p.node),
-    ),
+    el("p", "quiet", t("Tokens run across and epochs down. Shaded rows have the same mask.")),
+    el("div", "around", panels[0].node, el("div", "row", label, control), panels[1].node),
     actionKey(),
   );
   show(recall(memory.epoch, epochs, epochs - 1));
 
   function show(epoch) {
     control.value = epoch;
-    fill(label, `Epoch ${epoch + 1} of ${epochs}`);
+    fill(label, t("Epoch {epoch} of {epochs}", { epoch: epoch + 1, epochs }));
     panels.forEach((panel) => panel.show(epoch));
   }
 
   function panel({ title, rolls }) {
     const WIDTH = 360,
       step = WIDTH / count,
-      tall = Math.min(14, 280 / epochs),
+      tall = Math.min(14, 200 / epochs),
       size = Math.min(step, tall) * 0.45;
     const keys = rolls.map((roll) => JSON.stringify(roll));
     const rows = rolls.map((roll, epoch) => {
-      const band = svg("rect", {
-        width: WIDTH,
-        height: tall,
-        rx: 2,
-        "fill-opacity": 0,
-        onclick: () => choose(epoch),
-      });
+      const band = svg("rect", { width: WIDTH, height: tall, rx: 2, "fill-opacity": 0 });
       const marks = roll.map(([position, action]) =>
         mark(action, (position + 0.5) * step, tall / 2, size),
       );
@@ -51,12 +41,7 @@ function render(element, data, memory) {
       rows,
     );
     const line = status(),
-      text = el("div", { style: "font-size:.85em" });
-    const axes = el(
-      "p",
-      "quiet",
-      "Tokens run across and epochs down. Shaded rows have the same mask.",
-    );
+      text = el("div", { class: "window", style: "font-size:.87em;height:8em", tabindex: 0 });
     function show(epoch) {
       rows.forEach((row, n) => {
         row.style.opacity = n <= epoch ? 1 : 0.12;
@@ -71,16 +56,20 @@ function render(element, data, memory) {
       const first = keys.indexOf(keys[epoch]);
       fill(
         line,
-        "Different masks so far: ",
-        el("b", {}, new Set(keys.slice(0, epoch + 1)).size),
-        ". Tokens never yet a target: ",
-        el("b", {}, data.candidates - seen.size),
-        ` of ${data.candidates}. `,
-        first < epoch ? `This mask repeats epoch ${first + 1}.` : "This mask is new.",
+        phrase("Different masks so far: {masks}. Tokens never yet a target: {unseen} of {count}.", {
+          masks: el("b", {}, new Set(keys.slice(0, epoch + 1)).size),
+          unseen: el("b", {}, data.candidates - seen.size),
+          count: data.candidates,
+        }),
+        " ",
+        first < epoch
+          ? t("This mask repeats epoch {epoch}.", { epoch: first + 1 })
+          : t("This mask is new."),
       );
       fill(text, corrupted(data.tokens, rolls[epoch]));
     }
-    return { node: el("div", "stack", el("p", "title", title), picture, axes, line, text), show };
+    const parts = [el("p", "title", title), picture, line, text];
+    return { node: el("div", { class: "stack", style: "gap:.35em" }, parts), show };
   }
 
   function mark(action, x, y, r) {

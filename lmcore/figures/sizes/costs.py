@@ -3,6 +3,7 @@
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures.sizes.parameters import as_config
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, joined
 from lmcore.models.config import ModelConfig
 from lmcore.models.parameters import count_parameters
 
@@ -22,38 +23,49 @@ def training_cost(
     require_at_least("The batch size", batch_size, 1)
     if not 1 <= length <= config.max_length:
         raise InputError(
-            f"This model reads from 1 to {config.max_length:,} tokens, not {length:,}. "
-            "Shorten the sequences or give it more positions."
+            Text(
+                "This model reads from 1 to {most:,} tokens, not {length:,}. "
+                "Shorten the sequences or give it more positions.",
+                most=config.max_length,
+                length=length,
+            )
         )
     tokens = batch_size * length
     targets = tokens * (1 if config.causal else MASKED_SHARE)
     weights = BYTES * count_parameters(config, tied=tied).total
     d, wide, layers = config.width, config.feed_forward_width, config.layers
-    memory = {
-        "weights": weights,
-        "gradients": weights,
-        "Adam's two averages": 2 * weights,
+    memory: dict[str, float] = {
+        Text("weights"): weights,
+        Text("gradients"): weights,
+        Text("Adam's two averages"): 2 * weights,
         # Kept for the backward pass: the inputs of four linear layers, two LayerNorms and the
         # GELU, and the queries, keys and values.
-        "activations": BYTES * tokens * layers * (8 * d + 2 * wide),
-        "attention maps": BYTES * tokens * layers * config.heads * length,
-        "logits": BYTES * targets * config.vocab_size,
+        Text("activations"): BYTES * tokens * layers * (8 * d + 2 * wide),
+        Text("attention maps"): BYTES * tokens * layers * config.heads * length,
+        Text("logits"): BYTES * targets * config.vocab_size,
     }
     # A weight costs a multiplication and an addition going forward, and twice that going back.
-    operations = {
-        "feed-forward": 6 * tokens * layers * 2 * d * wide,
-        "attention's projections": 6 * tokens * layers * 4 * d * d,
-        "attention between tokens": 6 * tokens * layers * 2 * d * length,
-        "output layer": 6 * targets * d * (config.vocab_size + d * config.traits.masked_lm),
+    operations: dict[str, float] = {
+        Text("feed-forward"): 6 * tokens * layers * 2 * d * wide,
+        Text("attention's projections"): 6 * tokens * layers * 4 * d * d,
+        Text("attention between tokens"): 6 * tokens * layers * 2 * d * length,
+        Text("output layer"): 6 * targets * d * (config.vocab_size + d * config.traits.masked_lm),
     }
-    panels = [_panel("Memory", memory, "B"), _panel("Arithmetic for one step", operations, "FLOP")]
-    note = (
-        "An estimate in fp32, with plain attention and no dropout. FLOPs count matrix products. "
-        + ("Every token is a target." if config.causal else f"{MASKED_SHARE:.0%} are targets.")
+    panels = [
+        _panel(Text("Memory"), memory, "B"),
+        _panel(Text("Arithmetic for one step"), operations, "FLOP"),
+    ]
+    method = Text(
+        "An estimate in fp32, with plain attention and no dropout. FLOPs count matrix products."
     )
-    description = (
-        f"A step of {batch_size} sequences of {length} tokens takes about {panels[0]['total']} of "
-        f"memory and {panels[1]['total']}."
+    some = Text("{share:.0%} are targets.", share=MASKED_SHARE)
+    note = joined([method, Text("Every token is a target.") if config.causal else some])
+    description = Text(
+        "A step of {batch} sequences of {length} tokens takes about {memory} of memory and {work}.",
+        batch=batch_size,
+        length=length,
+        memory=panels[0]["total"],
+        work=panels[1]["total"],
     )
     data = {"panels": panels, "colour": config.family, "notes": [note]}
     return Widget("training_cost", description, data)

@@ -1,30 +1,35 @@
 """Where a model's parameters are. These figures need a config alone, and no PyTorch."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict
 from itertools import accumulate
-from textwrap import wrap
 
 import plotly.graph_objects as go
 
 from lmcore.checkpoints.hub_config import find_config
 from lmcore.errors import require_at_least
 from lmcore.figures import colours
-from lmcore.figures.chart import chart, plain, short_count
+from lmcore.figures.chart import chart, hover, plain, short_count, wrapped
+from lmcore.figures.sizes.names import title
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text, arranged, joined
 from lmcore.models.config import ModelConfig
 from lmcore.models.parameters import GROUPS, count_parameters, rough_count, rough_to_exact
 
 _INK = "#1b1f24"  # For text on the groups' colours, which are light in either theme.
 _PATTERNS = dict(zip(GROUPS, ["", "/", "", "x", "."], strict=True))
+# The name, the slider's stops, and the most that may be typed, which keeps a script's sums exact.
+_AXES = {
+    "layers": (Text("Layers"), (1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48), 1_000),
+    "width": (Text("Width"), (64, 128, 256, 384, 512, 768, 1024, 1280, 1600), 100_000),
+    "vocab_size": (Text("Vocabulary"), (256, 4096, 16_384, 30_522, 40_478, 50_265, 250_000), 10**7),
+    "max_length": (Text("Positions"), (64, 128, 256, 512, 1024, 2048, 8192), 10**7),
+    "feed_forward_ratio": (Text("Feed-forward ratio"), (1, 2, 3, 4, 6, 8), 64),
+}
 
 
 def as_config(config: ModelConfig | str) -> ModelConfig:
     return find_config(config) if isinstance(config, str) else config
-
-
-def _title(group: str) -> str:
-    return "output heads" if group == "heads" else group  # Not to be taken for attention heads.
 
 
 def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = True) -> go.Figure:
@@ -33,20 +38,39 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
     groups = {group: size for group, size in count.by_group().items() if size}
     group_of = {part.name: part.group for part in count.parts}
     # Each box is (id, parent, label, size, colour).
-    boxes = [("model", "", "whole model", count.total, "#d5d8dc")]
+    boxes = [("model", "", Text("whole model"), count.total, "#d5d8dc")]
     boxes += [
-        (group, "model", _title(group), size, colours.PARAMETER_GROUPS[group])
+        (group, "model", title(group), size, colours.PARAMETER_GROUPS[group])
         for group, size in groups.items()
     ]
     boxes += [
-        (name, group_of[name], name, size, colours.PARAMETER_GROUPS[group_of[name]])
+        (
+            name,
+            group_of[name],
+            wrapped(title(name), 14),
+            size,
+            colours.PARAMETER_GROUPS[group_of[name]],
+        )
         for name, size in count.by_name().items()
     ]
     for part in count.parts:
         if part.layer is not None:
-            layer, colour = f"layer {part.layer}", colours.PARAMETER_GROUPS[part.group]
+            layer, colour = (
+                Text("layer {layer}", layer=part.layer),
+                colours.PARAMETER_GROUPS[part.group],
+            )
             boxes.append((f"{part.name} {layer}", part.name, layer, part.count, colour))
     ids, parents, labels, sizes, fills = map(list, zip(*boxes, strict=True))
+    # A box may be too small to label or to tap, so a menu reaches every one.
+    menu = [("model", labels[0])]
+    for group in groups:
+        menu.append((group, title(group)))
+        menu += [
+            (name, arranged("· {name}", name=title(name)))
+            for name in group_of
+            if group_of[name] == group
+        ]
+    zooms = [{"label": label, "method": "restyle", "args": [{"level": id}]} for id, label in menu]
     treemap = go.Treemap(
         ids=ids,
         parents=parents,
@@ -59,11 +83,30 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
         textfont={"color": _INK, "size": 14},
         texttemplate="%{label}<br>%{text}",
         hovertemplate="%{label}<br>%{value:,} (%{percentRoot:.2%})<extra></extra>",
-        pathbar={"visible": False},
+        pathbar={"visible": True, "side": "bottom", "thickness": 32},
     )
-    shares = ", ".join(f"{group} {size / count.total:.1%}" for group, size in groups.items())
-    margin = {"l": 0, "r": 0, "t": 4, "b": 4}
-    return chart([treemap], f"{count.total:,} parameters: {shares}.", height=420, margin=margin)
+    shares = joined(
+        (
+            arranged("{name} {share:.1%}", name=title(g), share=n / count.total)
+            for g, n in groups.items()
+        ),
+        ", ",
+    )
+    whole = [{"level": "model"}, {"updatemenus[0].active": 0}]
+    back = {"label": Text("Zoom out"), "method": "update", "args": whole}
+    look = {"bgcolor": "#eceef0", "font": {"color": _INK, "size": 14}}
+    look |= {"y": 1, "yanchor": "bottom", "pad": {"b": 6, "l": 1, "r": 1}}
+    return chart(
+        [treemap],
+        Text("{count:,} parameters: {shares}.", count=count.total, shares=shares),
+        height=480,
+        margin={"l": 0, "r": 0, "t": 44, "b": 36},
+        uniformtext={"minsize": 12, "mode": "hide"},
+        updatemenus=[
+            {"buttons": zooms, "x": 0, "xanchor": "left"} | look,
+            {"buttons": [back], "type": "buttons", "showactive": False, "x": 1} | look,
+        ],
+    )
 
 
 def parameter_comparison(
@@ -74,15 +117,24 @@ def parameter_comparison(
         "bert-large",
         "roberta-large",
     ),
+    *,
+    tied: bool = True,
 ) -> go.Figure:
-    """One bar for each model, split by group. A mapping gives the models names of your own."""
+    """One bar for each model, split by group. Hide a group in the legend, and the totals follow.
+
+    configs: a mapping gives the models names of your own.
+    tied: False gives each model a separate output matrix.
+    """
     named = configs if isinstance(configs, Mapping) else {name: name for name in configs}
     require_at_least("The number of models", len(named), 1)
-    counts = {name: count_parameters(as_config(config)) for name, config in named.items()}
-    rows = [f"{plain(name)}<br><b>{short_count(c.total)}</b>" for name, c in counts.items()]
+    counts = {
+        name: count_parameters(as_config(config), tied=tied) for name, config in named.items()
+    }
+    rows = [wrapped(plain(name), 16) for name in counts]
     bars = [
         go.Bar(
-            name=_title(group),
+            name=title(group),
+            legendgroup=group,
             y=rows,
             x=[count.by_group()[group] for count in counts.values()],
             text=[short_count(count.by_group()[group]) for count in counts.values()],
@@ -95,18 +147,28 @@ def parameter_comparison(
                 "color": colours.PARAMETER_GROUPS[group],
                 "pattern": {"shape": _PATTERNS[group], "fillmode": "overlay", "fgopacity": 0.12},
             },
-            hovertemplate=_title(group) + ": %{x:,}<extra></extra>",
+            hovertemplate=hover(Text("{name}: {value}", name=title(group), value="%{x:,}")),
         )
         for group in GROUPS
     ]
+    # plotly can't label a stack of bars with its total, but it can a stack of points. So unseen
+    # points follow the bars, hidden with them, and a last one of zero says where they have got to.
+    stacked = {"y": rows, "stackgroup": "totals", "orientation": "h", "fill": "none"}
+    stacked |= {"showlegend": False, "hoverinfo": "skip"}
+    points = [
+        go.Scatter(x=bar.x, legendgroup=bar.legendgroup, mode="none", **stacked) for bar in bars
+    ]
+    labels = {"texttemplate": " <b>%{x}</b>", "textposition": "middle right", "cliponaxis": False}
+    points.append(go.Scatter(x=[0] * len(rows), mode="text", **labels, **stacked))
     totals = "; ".join(f"{name} {count.total:,}" for name, count in counts.items())
     return chart(
-        bars,
-        f"Parameters of each model, by group. Totals: {totals}.",
+        bars + points,
+        Text("Parameters of each model, by group. Totals: {totals}.", totals=totals),
         height=130 + 52 * len(rows),
         barmode="stack",
-        uniformtext={"minsize": 11, "mode": "hide"},
-        xaxis={"title": "parameters"},
+        uniformtext={"minsize": 12, "mode": "hide"},
+        margin={"l": 8, "r": 56, "t": 28, "b": 8},
+        xaxis={"title": Text("parameters"), "hoverformat": ".4s"},
         yaxis={"autorange": "reversed", "type": "category", "ticksuffix": " "},
     )
 
@@ -121,9 +183,10 @@ def parameter_waterfall(config: ModelConfig | str = "bert-base", *, tied: bool =
     levels = list(accumulate([change for _, change in steps], initial=rough))
     # The differences are about 1% of the total, so the axis spans them and the totals are points.
     spread = max(max(levels) - min(levels), 1)
-    rows = [f"<b>rough formula<br>{rough:,}</b>"]
-    rows += [f"{'<br>'.join(wrap(name, 26))}<br><b>{change:+,}</b>" for name, change in steps]
-    rows += [f"<b>exact count<br>{levels[-1]:,}</b>"]
+    end, step = "<b>{name}<br>{count:,}</b>", "{name}<br><b>{count:+,}</b>"
+    rows = [arranged(end, name=Text("rough formula"), count=rough)]
+    rows += [arranged(step, name=wrapped(title(name), 26), count=change) for name, change in steps]
+    rows += [arranged(end, name=Text("exact count"), count=levels[-1])]
     bars = go.Bar(
         y=rows[1:-1],
         x=[change for _, change in steps],
@@ -132,7 +195,7 @@ def parameter_waterfall(config: ModelConfig | str = "bert-base", *, tied: bool =
         orientation="h",
         marker={"color": [colours.SERIES[change < 0] for _, change in steps]},
         width=0.55,
-        hovertemplate="brings it to %{customdata:,}<extra></extra>",
+        hovertemplate=hover(Text("brings it to {count}", count="%{customdata:,}")),
     )
     # A staircase through the running total, which also shows the steps too small for a bar.
     path = go.Scatter(
@@ -143,15 +206,23 @@ def parameter_waterfall(config: ModelConfig | str = "bert-base", *, tied: bool =
         marker={"size": [14, *[5] * len(steps), 14], "symbol": "diamond", "opacity": 1},
         hovertemplate="%{x:,}<extra></extra>",
     )
-    changes = "; ".join(f"{name} {change:+,}" for name, change in steps)
+    changes = joined(
+        (arranged("{name} {count:+,}", name=title(name), count=change) for name, change in steps),
+        "; ",
+    )
     return chart(
         [bars, path],
-        f"The rough formula gives {rough:,} and the exact count is {levels[-1]:,}: {changes}.",
+        Text(
+            "The rough formula gives {rough:,} and the exact count is {exact:,}: {changes}.",
+            rough=rough,
+            exact=levels[-1],
+            changes=changes,
+        ),
         height=90 + 56 * len(rows),
         showlegend=False,
         xaxis={
             "range": [min(levels) - 0.1 * spread, max(levels) + 0.1 * spread],
-            "title": "running total",
+            "title": Text("running total"),
             "nticks": 5,
         },
         yaxis={
@@ -164,33 +235,28 @@ def parameter_waterfall(config: ModelConfig | str = "bert-base", *, tied: bool =
     )
 
 
-def parameter_sliders(config: ModelConfig | str = "bert-base") -> Widget:
-    """Drag the depth, the width and the vocabulary, and see the count and each group's share."""
+def parameter_sliders(config: ModelConfig | str = "bert-base", *, tied: bool = True) -> Widget:
+    """Drag or type any shape, and see the count and each group's share.
+
+    tied: False begins with a separate output matrix.
+    """
     config = as_config(config)
-    labels = {"layers": "Layers", "width": "Width", "vocab_size": "Vocabulary"}
-    own = {field: getattr(config, field) for field in labels}
-    offered = {
-        "layers": (1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 48),
-        "width": (64, 128, 256, 384, 512, 768, 1024, 1280, 1600),
-        "vocab_size": (256, 4096, 16_384, 30_522, 40_478, 50_265, 250_000),
-    }
-    values = {name: sorted({*offered[name], own[name]}) for name in own}
-
-    def groups(layers: int, width: int, vocab_size: int) -> list[int]:
-        shape = replace(config, layers=layers, width=width, heads=1, vocab_size=vocab_size)
-        return list(count_parameters(shape).by_group().values())
-
-    depths, widths, vocabularies = values.values()
-    data = {
-        "axes": [
-            {"key": n, "name": labels[n], "values": v, "start": v.index(own[n])}
-            for n, v in values.items()
-        ],
-        "counts": [[[groups(n, d, v) for v in vocabularies] for d in widths] for n in depths],
-        "groups": [(_title(group), colours.PARAMETER_GROUPS[group]) for group in GROUPS],
-    }
-    total = count_parameters(config).total
-    description = (
-        f"Sliders for a model's depth, width and vocabulary. It begins with {total:,} parameters."
+    fields = asdict(config) | {"masked_lm": config.traits.masked_lm, "tied": tied}
+    shape = {key: +value for key, value in fields.items() if isinstance(value, int | float)}
+    axes = [
+        {
+            "key": key,
+            "name": name,
+            "values": sorted({*usual, shape[key]}),
+            "most": max(most, shape[key]),
+        }
+        for key, (name, usual, most) in _AXES.items()
+    ]
+    groups = [(title(group), colours.PARAMETER_GROUPS[group]) for group in GROUPS]
+    description = Text(
+        "Sliders for a model's depth, width and vocabulary. It begins with {count:,} parameters.",
+        count=count_parameters(config, tied=tied).total,
     )
-    return Widget("parameter_sliders", description, data)
+    return Widget(
+        "parameter_sliders", description, {"shape": shape, "axes": axes, "groups": groups}
+    )

@@ -10,7 +10,14 @@ function render(element, data) {
     return el(
       "div",
       "stack",
-      el("p", {}, `${title}: `, el("b", { style: "font-size:1.3em" }, total)),
+      el(
+        "p",
+        {},
+        phrase("{name}: {value}", {
+          name: title,
+          value: el("b", { style: "font-size:1.3em" }, total),
+        }),
+      ),
       el("div", "bars", bars),
     );
   });

@@ -12,16 +12,16 @@ function render(element, data, memory) {
     data.sentences.map(({ text }) => answerOf(text)),
     (index) => open((memory.sentence = index)),
   );
-  tabs.node.prepend(el("span", "quiet", "Hidden word"));
+  tabs.node.prepend(el("span", "quiet", t("Hidden word")));
   const control = slider(
-    "Moment of training",
+    t("Moment of training"),
     last + 1,
     (index) => (stop(), show((memory.moment = index))),
   );
   const play = el(
     "button",
     { class: "primary", style: "min-width:4.5em", onclick: () => (timer ? stop() : start()) },
-    "Play",
+    t("Play"),
   );
   const overview = headGrid(
     data.layers,
@@ -37,13 +37,12 @@ function render(element, data, memory) {
   element.append(
     tabs.node,
     text,
-    el("div", "row", play, control),
-    line,
     el(
       "div",
-      "columns",
-      el("div", "stack", el("p", "title", "Its guesses"), bars, curve),
-      el("div", "stack", el("p", "title", "Its attention"), overview.node, looksTitle, looks),
+      "around",
+      el("div", "stack", el("p", "title", t("Its guesses")), bars, curve),
+      el("div", "stack", el("div", "row", play, control), line),
+      el("div", "stack", el("p", "title", t("Its attention")), overview.node, looksTitle, looks),
     ),
   );
   open(recall(memory.sentence, data.sentences.length, 0));
@@ -54,7 +53,7 @@ function render(element, data, memory) {
 
   function start() {
     if (moment === last) show(0);
-    fill(play, "Pause");
+    fill(play, t("Pause"));
     timer = setInterval(
       () => (moment < last && element.isConnected ? show(moment + 1) : stop()),
       350,
@@ -64,7 +63,7 @@ function render(element, data, memory) {
   function stop() {
     clearInterval(timer);
     timer = null;
-    fill(play, "Play");
+    fill(play, t("Play"));
   }
 
   function open(index) {
@@ -87,30 +86,39 @@ function render(element, data, memory) {
     control.value = moment = index;
     const { tokens, loss } = data.moments[moment],
       answer = answerOf(sentence.text);
-    const when = tokens ? ["After ", el("b", {}, commas(tokens)), " tokens"] : ["Before training"];
-    fill(
-      line,
-      when,
-      loss === null ? "" : `, at a training loss of ${loss.toFixed(2)}`,
-      ", it gives ",
-      quoted(answer),
-      " ",
-      el("b", {}, percent(sentence.answer_probabilities[moment])),
-      ".",
-    );
+    const values = {
+      tokens: el("b", {}, commas(tokens)),
+      loss: loss?.toFixed(2),
+      answer: quoted(answer),
+      share: el("b", {}, percent(sentence.answer_probabilities[moment])),
+    };
+    if (!tokens) fill(line, phrase("Before training, it gives {answer} {share}.", values));
+    else if (loss === null)
+      fill(line, phrase("After {tokens} tokens, it gives {answer} {share}.", values));
+    else
+      fill(
+        line,
+        phrase(
+          "After {tokens} tokens, at a training loss of {loss}, it gives {answer} {share}.",
+          values,
+        ),
+      );
     const scale = Math.max(sentence.guesses[moment][0][1], 0.1); // So that a weak guess looks weak.
     fill(bars, guessBars(sentence.guesses[moment], scale, answer));
     fill(
       curve,
       history(),
-      el("p", "quiet", "The answer's probability at each snapshot, on a log scale."),
+      el("p", "quiet", t("The answer's probability at each snapshot, on a log scale.")),
     );
     overview.paint(weightsOf, data.colour);
     overview.mark(head);
     const row = weightsOf(head)[sentence.position];
     fill(
       looksTitle,
-      `Where the guessing token looks in layer ${Math.floor(head / data.heads)}, head ${head % data.heads}:`,
+      t("Where the guessing token looks in layer {layer}, head {head}:", {
+        layer: Math.floor(head / data.heads),
+        head: head % data.heads,
+      }),
     );
     fill(
       looks,
@@ -126,13 +134,13 @@ function render(element, data, memory) {
   }
 
   function history() {
-    const x = (n) => 48 + (304 * n) / Math.max(last, 1);
-    const y = (probability) => 8 - 18 * Math.max(Math.log10(probability), -5);
+    const x = (n) => 56 + (296 * n) / Math.max(last, 1);
+    const y = (probability) => 10 - 18 * Math.max(Math.log10(probability), -5);
     const ticks = [1, 0.01, 0.0001].map((probability) => [
-      svg("path", { d: `M48 ${y(probability)}H352`, stroke: "var(--line)" }),
+      svg("path", { d: `M56 ${y(probability)}H352`, stroke: "var(--line)" }),
       svg(
         "text",
-        { x: 42, y: y(probability) + 4, "text-anchor": "end", opacity: 0.75 },
+        { x: 50, y: y(probability) + 4, "text-anchor": "end", opacity: 0.75 },
         `${100 * probability}%`,
       ),
     ]);
@@ -141,7 +149,7 @@ function render(element, data, memory) {
       .join(" ");
     return svg(
       "svg",
-      { viewBox: "0 0 360 104", style: "max-width:460px", "aria-hidden": true },
+      { viewBox: "0 0 360 104", style: "max-width:460px;font-size:14px", "aria-hidden": true },
       ticks,
       svg("polyline", { points, fill: "none", stroke: "var(--accent)", "stroke-width": 2 }),
       svg("circle", { cx: x(moment), cy: y(sentence.answer_probabilities[moment]), r: 4 }),

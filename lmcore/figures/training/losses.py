@@ -11,7 +11,8 @@ import plotly.graph_objects as go
 from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
-from lmcore.figures.chart import chart, plain, short_count
+from lmcore.figures.chart import chart, hover, plain, short_count
+from lmcore.messages import Text, arranged, joined
 from lmcore.storage import PathLike
 from lmcore.training.runs.folder import read_metrics
 
@@ -45,13 +46,22 @@ def loss_curve(
         marker = {"color": colour, "symbol": symbol, "size": 8}
         dashed = {"color": colour if len(named) > 1 else colours.NEUTRAL, "dash": "dash"}
         curves: dict[str, dict[str, Any]] = {
-            "training": {"x": tokens, "y": training, "mode": "lines", "line": {"color": colour}},
-            "held-out": {"x": evaluated, "y": heldout, "mode": "markers", "marker": marker},
-            "unigram baseline": {"x": [tokens[0], tokens[-1]], "y": unigram * 2, "mode": "lines"}
+            Text("training"): {
+                "x": tokens,
+                "y": training,
+                "mode": "lines",
+                "line": {"color": colour},
+            },
+            Text("held-out"): {"x": evaluated, "y": heldout, "mode": "markers", "marker": marker},
+            Text("unigram baseline"): {
+                "x": [tokens[0], tokens[-1]],
+                "y": unigram * 2,
+                "mode": "lines",
+            }
             | {"line": dashed | {"width": 1.5}},
         }
         for role, curve in curves.items():
-            title = plain(f"{name} {role}".strip())
+            title = joined([plain(name), role])
             # With several runs, the legend has one entry for each, which toggles all three curves.
             stands_for_run = role == ("held-out" if heldout else "training")
             traces.append(
@@ -60,22 +70,39 @@ def loss_curve(
                     name=plain(name) if len(named) > 1 else role,
                     legendgroup=name if len(named) > 1 else role,
                     showlegend=len(named) == 1 or stands_for_run,
-                    hovertemplate=title + ": %{y:.2f} at %{x:,} tokens<extra></extra>",
+                    hovertemplate=hover(
+                        Text(
+                            "{name}: {loss} at {count} tokens",
+                            name=title,
+                            loss="%{y:.2f}",
+                            count="%{x:,}",
+                        )
+                    ),
                 )
             )
+        run_name, total = name or Text("The run"), short_count(tokens[-1])
         endings.append(
-            f"{name or 'The run'} goes from {training[0]:.2f} to {training[-1]:.2f} in "
-            f"{short_count(tokens[-1])} tokens"
-            + "".join(f", against a unigram baseline of {loss:.2f}" for loss in unigram)
+            Text(
+                "{name} goes from {first:.2f} to {last:.2f} in {count} tokens.",
+                name=run_name,
+                first=training[0],
+                last=training[-1],
+                count=total,
+            )
         )
-    key = "<br><sub>line: training · points: held-out · dashes: unigram</sub>" * (len(named) > 1)
+        endings += [Text("Its unigram baseline is {loss:.2f}.", loss=loss) for loss in unigram]
+    across: str = Text("tokens trained on")
+    if len(named) > 1:
+        key = Text("line: training · points: held-out<br>dashes: unigram baseline")
+        across = arranged(
+            '{title}<br><span style="font-size:12px">{key}</span>', title=across, key=key
+        )
     return chart(
         traces,
-        f"Loss by tokens trained on. {'. '.join(endings)}.",
+        joined([Text("Loss by tokens trained on."), *endings]),
         height=380,
-        xaxis={"title": "tokens trained on" + key}
-        | ({"type": "log", "dtick": 1} if log_tokens else {}),
-        yaxis={"title": "loss (nats for each target)"},
+        xaxis={"title": across} | ({"type": "log", "dtick": 1} if log_tokens else {}),
+        yaxis={"title": Text("loss (nats for each target)")},
     )
 
 

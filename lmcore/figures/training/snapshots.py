@@ -10,6 +10,7 @@ from lmcore.errors import InputError
 from lmcore.figures import colours
 from lmcore.figures.reading import legible
 from lmcore.figures.widget import Widget
+from lmcore.messages import Text
 from lmcore.storage import PathLike
 from lmcore.training.pretrain.probes import Snapshot, read_snapshots
 
@@ -47,9 +48,13 @@ def learning_snapshots(snapshots: Sequence[Snapshot] | PathLike = "course-bert")
         "heads": len(start.attention[0]),
         "colour": colour or colours.SERIES[0],
     }
-    description = (
-        f"{len(snapshots)} moments of a training run. In “{start.text}”, the answer's probability "
-        f"goes from {start.answer_probability:.2%} to {end.answer_probability:.2%} after "
-        f"{snapshots[-1].tokens:,} tokens."
+    description = Text(
+        "{count} moments of a training run. In “{text}”, the answer's probability goes from "
+        "{first:.2%} to {last:.2%} after {tokens:,} tokens.",
+        count=len(snapshots),
+        text=start.text,
+        first=start.answer_probability,
+        last=end.answer_probability,
+        tokens=snapshots[-1].tokens,
     )
     return Widget("learning_snapshots", description, data)

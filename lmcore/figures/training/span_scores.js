@@ -25,11 +25,18 @@ function render(element, data, memory) {
     const [first, last] = [data.start[start], data.end[end]];
     fill(
       line,
-      "From here, the best span is ",
-      quoted(data.tokens.slice(start, end + 1).join(" ")),
-      `, which scores ${first.toFixed(1)} + ${last.toFixed(1)} = ${(first + last).toFixed(1)}.`,
-      start === data.best ? el("b", {}, " No span scores more.") : "",
+      phrase("From here, the best span is {span}, which scores {start} + {end} = {total}.", {
+        span: quoted(data.tokens.slice(start, end + 1).join(" ")),
+        start: first.toFixed(1),
+        end: last.toFixed(1),
+        total: (first + last).toFixed(1),
+      }),
+      start === data.best ? [" ", el("b", {}, t("No span scores more."))] : "",
     );
-    fill(bars, panel("Likeliest starts", data.start, start), panel("Likeliest ends", data.end, end));
+    fill(
+      bars,
+      panel(t("Likeliest starts"), data.start, start),
+      panel(t("Likeliest ends"), data.end, end),
+    );
   }
 }

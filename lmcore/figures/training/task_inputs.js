@@ -6,7 +6,7 @@ function render(element, data, memory) {
   );
   const rows = el("div", "stack"),
     line = status();
-  element.append(tabs.node, rows, line);
+  element.append(tabs.node, line, rows);
   show(recall(memory.task, data.tasks.length, 0));
 
   function chip([token, role]) {

@@ -1,0 +1,187 @@
+// Text boxes above a figure, on a site that carries the course models.
+
+import { currentLanguage, t } from "../language.js";
+
+/**
+ * @typedef {object} Offer What `offer.py` sends.
+ * @property {string[]} english
+ * @property {string[]} chinese
+ * @property {boolean} is_chinese
+ * @property {boolean} weights
+ * @property {{ key: string, label: string, value: string }[]} fields
+ * @property {{ blank?: boolean }} options
+ */
+
+const MOST_CHARACTERS = 2000;
+const HAN = /\p{Script=Han}/u;
+
+/**
+ * @param {HTMLElement} figure
+ * @param {{ widget: string, live: Offer, notes?: string[] }} recorded
+ * @param {Memory} memory
+ * @param {Render} render
+ * @param {Models} models
+ */
+export function mountLive(figure, recorded, memory, render, models) {
+  const offer = recorded.live;
+  const body = el("div", "stack");
+  const message = el("p", { class: "notice", role: "status" });
+  const progress = el("progress", { max: 1, hidden: "", "aria-label": t("Loading the model") });
+  const swap = el("button", { class: "primary", onclick: swapModels });
+  const boxes = offer.fields.map(({ key, label, value }) => ({
+    key,
+    label,
+    input: textBox(value),
+  }));
+  const typed = boxes[0].input;
+  let isChinese = offer.is_chinese;
+  let isRecorded = true;
+  let isBusy = false;
+  /** The request that waits for the one in hand. A newer one takes its place. @type {object | null} */
+  let waiting = null;
+
+  const blank = offer.options.blank
+    ? el("button", { onclick: moveBlank }, t("Put the blank at the cursor"))
+    : [];
+  const privacy = el("span", "quiet", t("It runs in your browser. What you type is sent nowhere."));
+  const fields = boxes.map(({ key, label, input }) =>
+    el("label", key, el("span", "quiet", label), input),
+  );
+  figure.append(
+    el(
+      "div",
+      "live stack",
+      el("div", "fields", fields),
+      el("div", "row", blank, swap, privacy),
+      progress,
+      message,
+    ),
+    body,
+  );
+  offerSwap();
+  draw(recorded);
+
+  /** @param {string} value */
+  function textBox(value) {
+    // A browser's spelling checker may send the text to its maker.
+    const input = el(
+      "textarea",
+      { rows: 1, spellcheck: false, autocomplete: "off", dir: "auto" },
+      value,
+    );
+    const changed = () => ask({});
+    input.addEventListener(
+      "input",
+      (event) => /** @type {InputEvent} */ (event).isComposing || changed(),
+    );
+    input.addEventListener("compositionend", changed);
+    input.addEventListener("keydown", (event) => {
+      event.stopPropagation(); // The book turns the page on an arrow key.
+      if (event.key !== "Enter" || event.isComposing || event.shiftKey) return;
+      event.preventDefault();
+      changed();
+    });
+    return input;
+  }
+
+  function moveBlank() {
+    const { value, selectionStart: start, selectionEnd: stop } = typed;
+    const [before, after] = [value.slice(0, start), value.slice(stop)].map((part) =>
+      part.replace(/ ?(\[MASK\]|<mask>)/g, ""),
+    );
+    const opening = `${before.replace(/\w$/, "$& ")}[MASK]`;
+    typed.value = opening + after.replace(/^\w/, " $&");
+    typed.setSelectionRange(opening.length, opening.length);
+    ask({});
+  }
+
+  function swapModels() {
+    isChinese = !isChinese;
+    const word = boxes.find(({ key }) => key === "replacement")?.input;
+    if (word && HAN.test(word.value) !== isChinese) word.value = isChinese ? "山" : "city";
+    typed.focus();
+    ask({});
+  }
+
+  function offerSwap() {
+    const text = typed.value.replace(/\[MASK\]|<mask>/g, "");
+    const suitsOthers = isChinese ? /[a-z]/i.test(text) && !HAN.test(text) : HAN.test(text);
+    swap.hidden = !suitsOthers || String(offer.english) === String(offer.chinese);
+    fill(swap, isChinese ? t("Use the English models") : t("Use the Chinese models"));
+  }
+
+  /** @type {Ask} */
+  async function ask(changes) {
+    offerSwap();
+    waiting = changes;
+    if (isBusy) return;
+    isBusy = true;
+    body.setAttribute("aria-busy", "true");
+    while (waiting) {
+      const next = waiting;
+      waiting = null;
+      await answer(next);
+    }
+    body.removeAttribute("aria-busy");
+    isBusy = false;
+  }
+
+  /** @param {object} changes */
+  async function answer(changes) {
+    const texts = boxes.map(({ key, input }) => [key, input.value.slice(0, MOST_CHARACTERS)]);
+    const isCut = boxes.some(({ input }) => input.value.length > MOST_CHARACTERS);
+    const request = {
+      figure: recorded.widget,
+      models: isChinese ? offer.chinese : offer.english,
+      weights: offer.weights,
+      language: currentLanguage(),
+      given: { ...offer.options, ...memory, ...Object.fromEntries(texts), ...changes },
+    };
+    try {
+      const { data, refusal } = await models.answer(request, showProgress);
+      body.inert = !data;
+      fill(
+        message,
+        refusal ??
+          (isCut
+            ? t("Only the first {limit} characters are read.", { limit: MOST_CHARACTERS })
+            : []),
+      );
+      if (!data) return;
+      isRecorded = false;
+      figure.setAttribute("aria-label", t("The figure for your own text."));
+      draw({ ...recorded, ...data });
+    } catch {
+      body.inert = false;
+      fill(
+        message,
+        isRecorded
+          ? t(
+              "The model could not be loaded, so this is still the recorded example. Press Enter in the box to try again.",
+            )
+          : t(
+              "The model could not be loaded, so this is still the last answer. Press Enter in the box to try again.",
+            ),
+      );
+    } finally {
+      progress.hidden = true;
+    }
+  }
+
+  /** @param {number} share */
+  function showProgress(share) {
+    progress.hidden = false;
+    progress.value = share;
+    fill(message, t("Loading the model. This is needed only once."));
+  }
+
+  /** @param {{ notes?: string[] }} data */
+  function draw(data) {
+    const controls = () => [...body.querySelectorAll("button")];
+    const focused = controls().findIndex((button) => button.matches(":focus"));
+    body.replaceChildren();
+    render(body, data, memory, ask);
+    body.append(notes(data.notes));
+    controls()[focused]?.focus({ preventScroll: true });
+  }
+}
