@@ -8,6 +8,7 @@ from pathlib import Path
 from lmcore.arguments import is_path, refusal
 from lmcore.checkpoints.hub_download import HubError, snapshot
 from lmcore.errors import InputError
+from lmcore.messages import Text
 from lmcore.storage import PathLike
 
 BUNDLED_FOLDER = Path(__file__).parents[1] / "bundled"
@@ -15,7 +16,10 @@ ENGLISH_MODELS = ("course-gpt", "course-bert", "course-roberta")
 BUNDLED_MODELS = (*ENGLISH_MODELS, "course-gpt-zh", "course-bert-zh")
 
 _HUB_ID = re.compile(r"(\w[\w.-]*(?:/\w[\w.-]*)?)(?:@(\w[\w.+-]*(?:/\w[\w.+-]*)*))?", re.ASCII)
-_CHOICES = f"Give a checkpoint folder, a Hugging Face id, or one of {', '.join(BUNDLED_MODELS)}."
+_CHOICES = Text(
+    "Give a checkpoint folder, a Hugging Face id, or one of {names}.",
+    names=", ".join(BUNDLED_MODELS),
+)
 
 
 @dataclass(frozen=True)
@@ -35,13 +39,18 @@ def model_folder(name: PathLike, *, weights: bool = True) -> Path:
     if folder := _local_folder(name):
         return folder
     if not (parts := _HUB_ID.fullmatch(name)):
-        raise InputError(f"There is no folder {name!r}. {_CHOICES}")
+        raise InputError(
+            Text("There is no folder {name!r}. {choices}", name=name, choices=_CHOICES)
+        )
     if parts[1] in BUNDLED_MODELS:
         raise InputError(f"{parts[1]} comes with lmcore and has no revisions. Leave out the @.")
     try:
         return snapshot(parts[1], parts[2], weights)
     except HubError as error:
-        raise InputError(f"There is no folder {name!r}, and {error} {_CHOICES}") from error
+        said = {"name": name, "cause": error.args[0], "choices": _CHOICES}
+        raise InputError(
+            Text("There is no folder {name!r}, and {cause} {choices}", **said)
+        ) from error
 
 
 def model_origin(name: PathLike) -> Origin:
@@ -62,5 +71,7 @@ def _local_folder(name: str) -> Path | None:
     if name in BUNDLED_MODELS and not (path / "config.json").is_file():
         return BUNDLED_FOLDER / name
     if path.is_file():
-        raise InputError(f"{name} is a file. Give the folder that holds config.json.")
+        raise InputError(
+            Text("{name} is a file. Give the folder that holds config.json.", name=name)
+        )
     return path if name and path.is_dir() else None

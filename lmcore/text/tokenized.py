@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from lmcore.errors import InputError, warn
+from lmcore.messages import Text
 from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 MIN_DOCUMENTS = 10
@@ -72,8 +73,13 @@ class TokenizedCorpus:
         """The same text, with a few long documents cut into chapters or blocks."""
         if self.tokens < MIN_TOKENS or self.documents[-1, 1] - self.documents[0, 0] < MIN_DOCUMENTS:
             raise InputError(
-                f"The text is too short to train on: {self.tokens:,} tokens. It needs at least "
-                f"{MIN_TOKENS:,} tokens in {MIN_DOCUMENTS} sentences, and a million to learn much."
+                Text(
+                    "The text is too short to train on: {count:,} tokens. It needs at least "
+                    "{tokens:,} tokens in {sentences} sentences, and a million to learn much.",
+                    count=self.tokens,
+                    tokens=MIN_TOKENS,
+                    sentences=MIN_DOCUMENTS,
+                )
             )
         return replace(self, documents=self._enough_documents())
 
