@@ -1,14 +1,17 @@
-"""Keeps a control's choice in the address as an identifier, whatever label the reader sees.
-
-Streamlit's own `bind="query-params"` writes the label, so a translation would break bookmarks.
-It serves where the value is a number, a text or a name, and `bound` serves where it is labelled.
-"""
+"""Keeps each control's value in the address: a number, a text or an identifier, never a label."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
+from functools import cache
+from pathlib import Path
 from typing import Any
+from uuid import uuid4
+from zlib import crc32
 
 import streamlit as st
+
+from lmcore.explorer import visit
+from lmcore.explorer.menu import PAGES
 
 # Version 0.1.0 wrote English labels in addresses, and those bookmarks still open.
 _FORMER_VALUES = {
@@ -46,36 +49,56 @@ _FORMER_VALUES = {
 _FORMER_HEAD = re.compile(r"layer (\d+) head (\d+)")
 
 
+def read(key: str, query: visit.Query | None = None) -> list[str]:
+    former = _FORMER_VALUES.get(key, {})
+    values = (visit.current().query if query is None else query).get(key, [])
+    return [former.get(value, value) for value in values]
+
+
+def read_options(key: str, options: Collection[str], query: visit.Query | None = None) -> list[str]:
+    values = read(key, query)
+    named = (value if value in options else _FORMER_HEAD.sub(r"\1.\2", value) for value in values)
+    return [value for value in dict.fromkeys(named) if value in options]
+
+
 def bound(
     key: str,
-    options: Collection[str],
-    default: str | None,
-    held_as: Mapping[str, str] | None = None,
+    default: object,
+    spell: Callable[[Any], list[str]] = lambda state: [str(state)],
+    options: Collection[str] = (),
 ) -> dict[str, Any]:
-    """Sets a widget from the address, and gives the arguments that make it write the address.
+    """The arguments that make a widget write its state in the address, unless it is the default.
 
-    default: None for a widget that takes several options, and starts with none.
-    held_as: for a widget whose state is not the identifier, its state for each option.
+    A widget takes its value only when it is new, so other defaults or options make another widget.
     """
-    states = held_as or {option: option for option in options}
-    identifiers = {state: option for option, state in states.items()}
-    asked = [states[option] for option in dict.fromkeys(_read(key)) if option in options]
-    state = asked if default is None else [states[default], *asked][-1]
-    if st.session_state.get(key) != state:
-        st.session_state[key] = state
+    here = visit.current()
+    widget = f"{key} {here.edition}{crc32(ascii((default, *options)).encode()):x}"
 
     def write() -> None:
-        picked = st.session_state[key]
-        chosen = [identifiers[one] for one in (picked if default is None else [picked])]
-        if chosen and chosen != [default]:
-            st.query_params[key] = chosen
-        else:
-            st.query_params.pop(key, None)
+        state = st.session_state[widget]
+        here.edits[key] = [] if state == default else spell(state)
+        if key in visit.CARRIED:
+            here.renew()
 
-    return {"key": key, "on_change": write}
+    return {"key": widget, "on_change": write}
 
 
-def _read(key: str) -> list[str]:
-    former = _FORMER_VALUES.get(key, {})
-    values = st.query_params.get_all(key)
-    return [_FORMER_HEAD.sub(r"\1.\2", former.get(value, value)) for value in values]
+def publish(place: str = "address") -> None:
+    """Hands the edits to `address.js`, which puts them in the browser's present history entry."""
+    here, left = visit.current(), list(visit.ended().values())[-1:]
+    data = {
+        "session": st.session_state.setdefault("_session", uuid4().hex),
+        "run": uuid4().hex,  # The script is called only when its data has changed.
+        "pages": [page.name for page in PAGES],
+        "page": here.page,
+        "language": here.language,
+        "visit": here.id,
+        "edits": {each.id: each.edits for each in (*left, here)},
+    }
+    _writer()(key=f"unseen {place}", data=data)
+
+
+@cache
+def _writer() -> Callable[..., Any]:
+    script = Path(__file__).with_name("address.js").read_text(encoding="utf-8")
+    return st.components.v2.component("lmcore_address", js=script)

@@ -4,15 +4,17 @@ import sys
 import threading
 import warnings
 from importlib import import_module
+from pathlib import Path
 
 import streamlit as st
 
 from lmcore.errors import LmcoreWarning
-from lmcore.explorer import settings
-from lmcore.explorer.controls import model_adder
+from lmcore.explorer import address, settings, visit
 from lmcore.explorer.display import polite_errors
 from lmcore.explorer.menu import PAGES
+from lmcore.explorer.sidebar import sidebar
 from lmcore.figures.colours import MODELS
+from lmcore.messages import set_language, translate
 
 DRAWING_SECONDS = 2  # Left to the browser, which shares the cores, before PyTorch is imported.
 LOGO = (
@@ -28,24 +30,17 @@ LOGO = (
 
 settings.current().limit_threads()
 warnings.simplefilter("ignore", LmcoreWarning)  # The pages say these things in place.
-st.set_page_config(page_icon=LOGO, layout="wide", initial_sidebar_state=232)
+# With an icon here, the browser would fetch it from Google for its tab.
+pages = [st.Page(page.script, title=page.title, default=page is PAGES[0]) for page in PAGES]
+chosen = st.navigation(pages, position="hidden")
+page = PAGES[pages.index(chosen)]
+set_language(visit.arrive(page.name).language)
+st.set_page_config(translate(page.title), LOGO, layout="wide", initial_sidebar_state=232)
 st.logo(LOGO, size="large")
-st.html(
-    """<style>
-    [data-testid="stMainBlockContainer"] { max-width: 76rem; padding-top: 3.5rem; }
-    [data-testid="stMainBlockContainer"] h3 { padding-top: 1.5rem; }
-    [data-testid="stMainBlockContainer"] [data-testid="stPageLink-NavLink"] { padding-left: 0; }
-    </style>"""
-)
-pages = [
-    st.Page(page.script, title=page.title, icon=page.icon, default=page is PAGES[0])
-    for page in PAGES
-]
-chosen = st.navigation(pages, expanded=True)
-if not settings.current().hosted:
-    with st.sidebar:
-        model_adder()
-st.session_state["_chapter"] = PAGES[pages.index(chosen)].chapter
+st.html(Path(__file__).with_name("style.css"))
+address.publish()
+with st.sidebar:
+    sidebar()
 with polite_errors():
     chosen.run()
 

@@ -35,6 +35,14 @@ class Constant:
     build: Callable[[], Any]
 
 
+@dataclass(frozen=True)
+class Evaluated:
+    """A call that the page has made already, with its result."""
+
+    call: Call
+    result: Any
+
+
 # Seven documents of the default corpus: enough to pack, and quick to tokenize.
 ADDRESSES = Constant(
     "lmcore.Corpus(lmcore.Corpus().files[165:172])",
@@ -47,15 +55,33 @@ def call(function: str, /, *arguments: Any, **options: Any) -> Call:
 
 
 # Shared by all visitors. The keys are names from the catalogue, never a visitor's text.
-_SHARED: dict[str, Callable[..., Any]] = {
+_SHARED = {
     "lmcore.load": lru_cache(maxsize=5)(lambda name: lmcore.load(name)),
     "lmcore.load_finetuned": lru_cache(maxsize=2)(lambda name: lmcore.load_finetuned(name)),
     "lmcore.load_tokenizer": lru_cache(maxsize=8)(lambda name: lmcore.load_tokenizer(name)),
 }
 
 
+_forgettings = 0
+
+
+def forget_models() -> None:
+    """For when the weights in a folder have changed."""
+    global _forgettings
+    for load in _SHARED.values():
+        load.cache_clear()
+    _forgettings += 1
+
+
+def identity(value: Call) -> tuple[str, int]:
+    """Two calls with the same identity have the same result."""
+    return source(value), _forgettings
+
+
 def evaluate(value: Any) -> Any:
     match value:
+        case Evaluated():
+            return value.result
         case Variable():
             return evaluate(value.value)
         case Constant():
@@ -92,6 +118,8 @@ def _spell(value: Any, definitions: dict[str, str], indent: str) -> str:
             return value.name
         case Constant():
             return value.spelling
+        case Evaluated():
+            return _spell(value.call, definitions, indent)
         case Call():
             parts = [*map(inner, value.arguments)]
             parts += [f"{name}={inner(part)}" for name, part in value.options.items()]

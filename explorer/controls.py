@@ -1,127 +1,115 @@
-"""The controls that pages share. Each keeps its value in the URL, under its key."""
+"""The controls that pages share. Each keeps its value in its page's address, under its key.
 
-from collections.abc import Callable, Mapping, Sequence
+A value there that the control could not have gives way to the default.
+"""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 import streamlit as st
 
-from lmcore.explorer import catalogue
-from lmcore.explorer.address import bound
-from lmcore.explorer.calls import Variable, call
-from lmcore.explorer.display import polite_errors, tell
-from lmcore.explorer.downloads import offer_download
-from lmcore.models.families import FAMILIES, TRAITS
+from lmcore.explorer import visit
+from lmcore.explorer.address import bound, read, read_options
+from lmcore.explorer.calls import Variable
+from lmcore.messages import tr
 
 MAX_CHARACTERS = 2_000  # More than any figure shows, and few enough for a URL.
-TITLES = ("GPT", "BERT", "RoBERTa")
-MASKED_FAMILIES = [family for family in FAMILIES if TRAITS[family].masked_lm]
 
 
 def text_box(label: str, example: str, key: str = "text", *, tall: bool = False) -> Variable:
-    def shorten() -> None:
+    def spell(typed: str) -> list[str]:
         # Streamlit's own max_chars would refuse a long paste outright, and say nothing.
-        if len(st.session_state[key]) > MAX_CHARACTERS:
-            st.session_state[key] = st.session_state[key][:MAX_CHARACTERS]
+        if len(typed) > MAX_CHARACTERS:
+            visit.current().renew()
+        return [_kept(typed)]
 
+    text, binding = _kept([example, *read(key)][-1]), bound(key, example, spell)
     if tall:
-        text = st.text_area(label, example, key=key, bind="query-params", on_change=shorten)
+        st.text_area(label, text, **binding)
     else:
-        text = st.text_input(
-            label, example, key=key, bind="query-params", on_change=shorten, live=True
-        )
-    if len(text) >= MAX_CHARACTERS:
-        st.caption(f"Only the first {MAX_CHARACTERS:,} characters are kept.")
+        st.text_input(label, text, live=True, **binding)
+    if len(text) == MAX_CHARACTERS:
+        st.caption(tr("Only the first {count:,} characters are kept.", count=MAX_CHARACTERS))
+    return Variable(key, text)
+
+
+def _kept(text: str) -> str:
     # A browser can send half of an emoji, which is not valid text.
-    return Variable(key, text[:MAX_CHARACTERS].encode(errors="replace").decode())
+    return text[:MAX_CHARACTERS].encode(errors="replace").decode()
 
 
 def number(
-    label: str, key: str, low: int, high: int, value: int, step: int = 1, unit: str = ""
+    label: str, key: str, low: int, high: int, default: int, step: int = 1, unit: str = ""
 ) -> int:
-    shown = "%,d" + unit.replace("%", "%%")
-    return st.slider(label, low, high, value, step, shown, key=key, bind="query-params")
+    asked = _number(key, low, high, default)
+    value, shown = int(asked) if asked % 1 == 0 else default, "%,d" + unit.replace("%", "%%")
+    st.slider(label, low, high, value, step, shown, **bound(key, default))
+    return value
 
 
-def switch(label: str, key: str, value: bool = False, help: str | None = None) -> bool:
-    return st.toggle(label, value, key=key, help=help, bind="query-params")
+def decimal(label: str, key: str, low: float, high: float, default: float, step: float) -> float:
+    value = _number(key, low, high, default)
+    st.slider(label, low, high, value, step, **bound(key, default, lambda state: [f"{state:g}"]))
+    return value
 
 
-def choice(label: str, key: str, options: Mapping[str, str], default: str) -> str:
-    """A row of buttons. `options` has each identifier's label, as in `menu` and `several`."""
-    binding = bound(key, options, default)
-    picked = st.pills(
-        label, list(options), format_func=options.__getitem__, required=True, wrap=True, **binding
-    )
-    return picked or default
+def _number(key: str, low: float, high: float, default: float) -> float:
+    with suppress(ValueError, IndexError):
+        if low <= (asked := float(read(key)[-1])) <= high:
+            return asked
+    return default
+
+
+def switch(label: str, key: str, default: bool = False, help: str | None = None) -> bool:
+    value = {"true": True, "false": False}.get(["", *read(key)][-1].lower(), default)
+    st.toggle(label, value, help=help, **bound(key, default, lambda state: [str(state).lower()]))
+    return value
+
+
+def choice(
+    label: str, key: str, options: Mapping[str, str], default: str, value: str | None = None
+) -> str:
+    """A row of buttons. `options` has each identifier's label, as in `menu` and `several`.
+
+    value: the present one, if the caller reads the address in a way of its own.
+    """
+    value = value or [default, *read_options(key, options)][-1]
+    shown = {"format_func": options.__getitem__, "required": True, "wrap": True}
+    st.pills(label, list(options), default=value, **(shown | bound(key, default, options=options)))
+    return value
 
 
 def menu(label: str, key: str, options: Mapping[str, str], default: str) -> str:
-    binding = bound(key, options, default)
-    picked = st.selectbox(label, list(options), format_func=options.__getitem__, **binding)
-    return picked or default
+    """With "" for its default, it starts with nothing chosen."""
+    value = [default, *read_options(key, options)][-1]
+    st.selectbox(
+        label,
+        list(options),
+        list(options).index(value) if value else None,
+        options.__getitem__,
+        placeholder=tr("Choose one"),
+        **bound(key, default, lambda state: [state] if state else [], options),
+    )
+    return value
 
 
 def several(label: str, key: str, options: Mapping[str, str], placeholder: str) -> list[str]:
-    binding = bound(key, options, None)
-    return st.multiselect(
-        label, list(options), format_func=options.__getitem__, placeholder=placeholder, **binding
+    values, binding = read_options(key, options), bound(key, [], list, options)
+    st.multiselect(
+        label, list(options), values, options.__getitem__, placeholder=placeholder, **binding
     )
+    return values
 
 
 def tabs(views: Mapping[str, tuple[str, Callable[[], None]]]) -> None:
     """Each view's label and what draws it. Redrawing the closed ones would slow every control."""
-    labels = {name: label for name, (label, _) in views.items()}
-    drawn = st.tabs(list(labels.values()), **bound("view", views, next(iter(views)), labels))
+    names = {label: name for name, (label, _) in views.items()}
+    labels = list(names)
+    # With another default, Streamlit would take these for other tabs, and the focus would be lost.
+    opening = [views[name][0] for name in read_options("view", views, visit.current().opening)]
+    binding = bound("view", labels[0], lambda label: [names[label]])
+    drawn = st.tabs(labels, default=[labels[0], *opening][-1], **binding)
     for tab, (_, draw) in zip(drawn, views.values(), strict=True):
         if tab.open:
             with tab:
                 draw()
-
-
-def model_name(
-    label: str,
-    default: str,
-    families: Sequence[str] = FAMILIES,
-    key: str = "model",
-    *,
-    weights: bool = True,
-) -> str:
-    names = catalogue.names(families)
-    name = st.selectbox(label, names, names.index(default), key=key, bind="query-params")
-    return ready(name, weights=weights, place=key)
-
-
-def one_of_each(*, weights: bool) -> dict[str, str]:
-    """A model's name for each family, from three menus side by side."""
-    names: dict[str, str] = {}
-    for column, family, title in zip(st.columns(3), FAMILIES, TITLES, strict=True):
-        with column:
-            names[family] = model_name(title, f"course-{family}", [family], family, weights=weights)
-    return names
-
-
-def ready(name: str, *, weights: bool, place: str = "weights") -> str:
-    """The model, or its family's course model for as long as it has not been downloaded."""
-    return (
-        name if offer_download(name, weights, place) else f"course-{catalogue.MODELS[name].family}"
-    )
-
-
-def tokenizer(name: str) -> Variable:
-    return Variable("tokenizer", call("lmcore.load_tokenizer", name))
-
-
-def checkpoint(name: str, variable: str = "checkpoint") -> Variable:
-    return Variable(variable, call("lmcore.load", name))
-
-
-def model_adder() -> None:
-    """Its text is never in the address, so a link can't make the explorer open anything."""
-    drawer = st.expander("Add a model", key="adding", icon=":material/add:", on_change="rerun")
-    if not drawer.open:  # The form's scripts would queue ahead of the first figure's.
-        return
-    with drawer, st.form("add", border=False):
-        name = st.text_input("A checkpoint folder or a Hugging Face id", max_chars=1000).strip()
-        if st.form_submit_button("Add") and name:
-            with polite_errors(), st.spinner("Opening it"):
-                finetuned = catalogue.add(name).finetuned
-                tell("It is on the Predict page." if finetuned else "It is in the model menus.")

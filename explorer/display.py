@@ -3,26 +3,31 @@
 import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from lmcore.errors import InputError
-from lmcore.explorer import settings
-from lmcore.explorer.calls import Call, evaluate, source
+from lmcore.explorer import settings, visit
+from lmcore.explorer.calls import Call, evaluate, identity, source
+from lmcore.explorer.menu import page_named
 from lmcore.figures.widget import Widget, describe, script
+from lmcore.messages import Text, current_language, joined, set_language, tr, translate
 
 
-def heading(title: str, introduction: str) -> None:
-    st.title(title, anchor=False)
-    chapter, book = st.session_state["_chapter"], settings.current().book
+def heading(introduction: str, title: str = "") -> None:
+    page, book = page_named(visit.current().page), settings.current().book
+    st.title(title or translate(page.title), anchor=False)
     if book:
-        where = f"[Read the chapter]({book}/chapters/{chapter}.html)."
+        edition = "" if current_language() == "en" else f"/{current_language()}"
+        url = f"{book}{edition}/chapters/{page.chapter}.html"
+        where = Text("[Read the chapter]({url}).", url=url)
     else:
-        where = f"The book explains it in the chapter `{chapter}`."
-    st.markdown(f"{introduction} {where}")
+        where = Text("The book explains it in the chapter `{chapter}`.", chapter=page.chapter)
+    st.markdown(translate(joined([introduction, where])))
 
 
 def section(title: str, notice: str) -> None:
@@ -31,7 +36,7 @@ def section(title: str, notice: str) -> None:
 
 
 def what_to_notice(notice: str) -> None:
-    st.markdown(f":primary[**What to notice.**] {notice}")
+    st.markdown(tr(":primary[**What to notice.**] {notice}", notice=notice))
 
 
 def show(figure: Call, key: str, fresh: bool = False) -> None:
@@ -42,7 +47,8 @@ def show(figure: Call, key: str, fresh: bool = False) -> None:
     with polite_errors():
         result = evaluate(figure) if fresh else latest(figure, key)
         if isinstance(result, Widget):
-            _component(result.name)(key=f"{key} figure", data={"json": json.dumps(result.payload)})
+            data = {"json": json.dumps(result.payload), "language": current_language()}
+            _component(result.name)(key=f"{key} figure {visit.current().edition}", data=data)
         elif isinstance(result, str):
             st.container(border=True).text(result)
         else:
@@ -53,7 +59,7 @@ def show(figure: Call, key: str, fresh: bool = False) -> None:
 
 def _offer_python(figure: Call, key: str) -> None:
     """Sent only when it is open, or every figure would wait for 1.5 MB of syntax highlighter."""
-    label, icon = "The Python for this", ":material/code:"
+    label, icon = tr("The Python for this"), ":material/code:"
     drawer = st.expander(label, key=f"{key} python", icon=icon, type="compact", on_change="rerun")
     if drawer.open:
         drawer.code(source(figure), wrap_lines=True)
@@ -64,7 +70,8 @@ def latest(figure: Call, key: str) -> Any:
 
     Each visitor's own session keeps one result for each place, so no text is shared.
     """
-    drawn, program = st.session_state.setdefault("_drawn", {}), source(figure)
+    drawn = st.session_state.setdefault("_drawn", {})
+    program = identity(figure), current_language()
     if key not in drawn or drawn[key][0] != program:
         drawn[key] = program, evaluate(figure)
     return drawn[key][1]
@@ -75,14 +82,27 @@ def polite_errors() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        tell(str(error))
+        tell(error)
 
 
-def tell(message: str) -> None:
+def tell(message: str | InputError) -> DeltaGenerator:
     """Plain text and not st.info, which would read a quoted input as Markdown."""
-    box = st.container(border=True, horizontal=True, wrap=False, vertical_alignment="center")
-    box.markdown(":primary[:material/info:]", width="content")
-    box.text(message)
+    box = st.container(border=True)
+    row = box.container(horizontal=True, wrap=False, vertical_alignment="center")
+    row.markdown(":primary[:material/info:]", width="content")
+    row.text(translate(message))
+    return box
+
+
+def fragment(draw: Callable[..., None], run_every: float | None = None) -> Callable[..., None]:
+    """A part of a page that reruns alone, in a thread that has to be told the language."""
+
+    @wraps(draw)
+    def in_language(*arguments: Any) -> None:
+        set_language(visit.current().language)
+        draw(*arguments)
+
+    return st.fragment(in_language, run_every=run_every)
 
 
 @cache

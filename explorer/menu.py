@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from lmcore.messages import Text
+
 
 @dataclass(frozen=True)
 class Page:
@@ -21,14 +23,64 @@ class Page:
 
 
 PAGES = [
-    Page("home", "Home", "home", "why-pretrain"),
-    Page("masks", "Attention masks", "grid_on", "attention", "Which tokens may a token look at?"),
-    Page("masking", "Masking", "password", "masked-lm", "How does BERT make a puzzle out of text?"),
-    Page("parameters", "Parameters", "bar_chart", "parameters", "Where do a model's weights go?"),
-    Page("tokenizers", "Tokenizers", "content_cut", "tokenizers", "How does text become numbers?"),
-    Page("inputs", "Inputs", "view_week", "bert-inputs", "What goes into one sequence?"),
-    Page("inside", "Inside the model", "hub", "block", "What has each attention head learnt?"),
-    Page("predict", "Predict", "edit_note", "side-by-side", "How do the three fill one blank?"),
-    Page("learning", "Watch it learn", "play_circle", "gpt-pretraining", "What is learnt first?"),
-    Page("experiments", "Experiments", "science", "side-by-side", "Which claims hold up?"),
+    Page("home", Text("Home"), "home", "why-pretrain"),
+    Page(
+        "masks",
+        Text("Attention masks"),
+        "grid_on",
+        "attention",
+        Text("Which tokens may a token look at?"),
+    ),
+    Page(
+        "masking",
+        Text("Masking"),
+        "password",
+        "masked-lm",
+        Text("How does BERT make a puzzle out of text?"),
+    ),
+    Page(
+        "parameters",
+        Text("Parameters"),
+        "bar_chart",
+        "parameters",
+        Text("Where do a model's weights go?"),
+    ),
+    Page(
+        "tokenizers",
+        Text("Tokenizers"),
+        "content_cut",
+        "tokenizers",
+        Text("How does text become numbers?"),
+    ),
+    Page(
+        "inputs", Text("Inputs"), "view_week", "bert-inputs", Text("What goes into one sequence?")
+    ),
+    Page(
+        "inside",
+        Text("Inside the model"),
+        "hub",
+        "block",
+        Text("What has each attention head learnt?"),
+    ),
+    Page(
+        "predict",
+        Text("Predict"),
+        "edit_note",
+        "side-by-side",
+        Text("How do the three fill one blank?"),
+    ),
+    Page(
+        "learning",
+        Text("Watch it learn"),
+        "play_circle",
+        "gpt-pretraining",
+        Text("What is learnt first?"),
+    ),
+    Page(
+        "experiments", Text("Experiments"), "science", "side-by-side", Text("Which claims hold up?")
+    ),
 ]
+
+
+def page_named(name: str) -> Page:
+    return next(page for page in PAGES if page.name == name)

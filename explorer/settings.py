@@ -5,7 +5,8 @@ import os
 import re
 from dataclasses import asdict, dataclass
 
-from lmcore.errors import InputError
+from lmcore.errors import InputError, require_choice
+from lmcore.messages import LANGUAGES
 
 _VARIABLE = "LMCORE_EXPLORER_SETTINGS"
 
@@ -14,6 +15,7 @@ _VARIABLE = "LMCORE_EXPLORER_SETTINGS"
 class Settings:
     hosted: bool  # Visitors may then not name models, download, train or see saved runs.
     book: str = ""  # The address of the book's front folder, if there is one.
+    language: str = "en"  # For an address that names none.
 
     def publish(self) -> None:
         os.environ[_VARIABLE] = json.dumps(asdict(self))
@@ -31,7 +33,13 @@ def current() -> Settings:
         return Settings(**json.loads(os.environ[_VARIABLE]))
     # It was started by `streamlit run`, which listens on every interface.
     site = os.environ.get("LMCORE_SITE", "")
-    return Settings(hosted=True, book=site and front_folder(site))
+    return Settings(hosted=True, book=site and front_folder(site), language=default_language())
+
+
+def default_language() -> str:
+    language = os.environ.get("LMCORE_LANGUAGE") or "en"
+    require_choice("LMCORE_LANGUAGE", language, list(LANGUAGES))
+    return language
 
 
 def front_folder(book: str) -> str:

@@ -6,31 +6,33 @@ import lmcore
 from lmcore.explorer import controls
 from lmcore.explorer.calls import Variable, call, evaluate
 from lmcore.explorer.display import heading, section, show, what_to_notice
+from lmcore.messages import joined, tr, translate
 
 PAPERS = ["gpt1", "bert-base", "roberta-base", "bert-large", "roberta-large"]
 HEAD_WIDTH = 64
 SLIDERS = {  # The label, the limits and the step.
-    "layers": ("Layers", 1, 96, 1),
-    "width": ("Width, d", HEAD_WIDTH, 4096, HEAD_WIDTH),
-    "vocab_size": ("Vocabulary", 256, 250_000, 1),
-    "max_length": ("Positions", 64, 8192, 64),
+    "layers": (tr("Layers"), 1, 96, 1),
+    "width": (tr("Width, d"), HEAD_WIDTH, 4096, HEAD_WIDTH),
+    "vocab_size": (tr("Vocabulary"), 256, 250_000, 1),
+    "max_length": (tr("Positions"), 64, 8192, 64),
 }
 
 heading(
-    "Parameters",
-    "A block has about 12d² parameters, and the token table has d for each token. The number of "
-    "heads changes nothing: the heads share out the same d columns.",
+    tr(
+        "A block has about 12d² parameters, and the token table has d for each token. The number "
+        "of heads changes nothing: the heads share out the same d columns."
+    ),
 )
 with st.container(border=True):
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         preset = controls.choice(
-            "Start from", "preset", {name: name for name in PAPERS}, "bert-base"
+            tr("Start from"), "preset", {name: name for name in PAPERS}, "bert-base"
         )
         tied = controls.switch(
-            "Tied output",
+            tr("Tied output"),
             "tied",
             True,
-            "All three papers score tokens with the token table itself.",
+            tr("All three papers score tokens with the token table itself."),
         )
     start = lmcore.preset(preset)
     changes = {}
@@ -50,82 +52,110 @@ config = Variable("config", call("lmcore.preset", preset, **changes))
 chosen, tying = evaluate(config), {} if tied else {"tied": False}
 count = lmcore.count_parameters(chosen, tied=tied)
 with st.container(horizontal=True, gap="medium"):
-    st.metric("Parameters", f"{count.total:,}", width="content")
-    st.metric("In each block", f"{count.by_layer()[0]:,}", width="content")
+    st.metric(tr("Parameters"), f"{count.total:,}", width="content")
+    st.metric(tr("In each block"), f"{count.by_layer()[0]:,}", width="content")
     st.metric(
-        "In the token table", f"{count.by_name()['token table'] / count.total:.1%}", width="content"
+        tr("In the token table"),
+        f"{count.by_name()['token table'] / count.total:.1%}",
+        width="content",
     )
 
 
 def by_part() -> None:
     what_to_notice(
-        "The feed-forward layers hold twice as much as attention. Shrink the width, and the token "
-        "table takes over. Click a box to open it."
+        tr(
+            "The feed-forward layers hold twice as much as attention. Shrink the width, and the "
+            "token table takes over. Click a box to open it."
+        )
     )
     show(call("figures.parameter_treemap", config, **tying), "treemap")
 
 
 def side_by_side() -> None:
     section(
-        "Side by side",
-        "The three base models have the same blocks. Nearly all of the difference is the "
-        "vocabulary.",
+        tr("Side by side"),
+        tr(
+            "The three base models have the same blocks. Nearly all of the difference is the "
+            "vocabulary."
+        ),
     )
     models: dict[str, str | Variable] = {name: name for name in PAPERS}
     show(
-        call("figures.parameter_comparison", models | {"yours": config} if changes else PAPERS),
+        call(
+            "figures.parameter_comparison",
+            models | {tr("yours"): config} if changes else PAPERS,
+            **tying,
+        ),
         "models",
     )
 
 
 def rough_to_exact() -> None:
+    formula = tr(
+        "The back-of-envelope formula counts 12d² + 9d for each block, and tables of a round size. "
+        "At the papers' sizes it comes close."
+    )
     aside = (
-        "In BERT's case its errors nearly cancel." if tied else "The real models are tied, though."
+        tr("In BERT's case its errors nearly cancel.")
+        if tied
+        else tr("The real models are tied, though.")
     )
     section(
-        "From the rough formula to the exact count",
-        "The back-of-envelope formula counts 12d² + 9d for each block, and tables of a round size. "
-        f"At the papers' sizes it comes close. {aside}",
+        tr("From the rough formula to the exact count"),
+        translate(joined([formula, aside])),
     )
     show(call("figures.parameter_waterfall", config, **tying), "waterfall")
 
 
 def vocabulary_cost() -> None:
     section(
-        "The cost of RoBERTa's vocabulary",
-        "Byte-level BPE needs no unknown token, but RoBERTa's has more entries than BERT's "
-        "WordPiece. Each one costs a row of the token table and an output bias. Here is your shape "
-        "with each.",
+        tr("The cost of RoBERTa's vocabulary"),
+        tr(
+            "Byte-level BPE needs no unknown token, but RoBERTa's has more entries than BERT's "
+            "WordPiece. Each one costs a row of the token table and an output bias. Here is your "
+            "shape with each."
+        ),
     )
     shape = {field: getattr(chosen, field) for field in ("layers", "width", "heads")}
     vocabularies = {
-        f"{size:,} tokens": call("lmcore.preset", "roberta-base", **shape, vocab_size=size)
+        tr("{count:,} tokens", count=size): call(
+            "lmcore.preset", "roberta-base", **shape, vocab_size=size
+        )
         for size in (lmcore.preset(name).vocab_size for name in ("bert-base", "roberta-base"))
     }
     smaller, larger = (
-        lmcore.count_parameters(evaluate(one)).total for one in vocabularies.values()
+        lmcore.count_parameters(evaluate(one), tied=tied).total for one in vocabularies.values()
     )
     st.markdown(
-        f"The larger adds **{larger - smaller:,}** parameters, or {larger / smaller - 1:.1%}."
+        tr(
+            "The larger adds **{count:,}** parameters, or {share:.1%}.",
+            count=larger - smaller,
+            share=larger / smaller - 1,
+        )
     )
-    show(call("figures.parameter_comparison", vocabularies), "vocabularies")
+    show(call("figures.parameter_comparison", vocabularies, **tying), "vocabularies")
 
 
 def training_cost() -> None:
     section(
-        "What a training step costs",
-        "Training holds four numbers for each parameter, and the activations on top. Attention "
-        "between tokens is a small part of the arithmetic until the sequences are several times "
-        "the width.",
+        tr("What a training step costs"),
+        tr(
+            "Training holds four numbers for each parameter, and the activations on top. "
+            "Attention between tokens is a small part of the arithmetic until the sequences are "
+            "several times the width."
+        ),
     )
     left, right = st.columns(2)
     with left:
-        batch_size = controls.number("Sequences in a batch", "batch", 1, 512, 32)
+        batch_size = controls.number(tr("Sequences in a batch"), "batch", 1, 512, 32)
     with right:
-        wanted = controls.number("Tokens in a sequence", "length", 64, 8192, 128, 64)
+        wanted = controls.number(tr("Tokens in a sequence"), "length", 64, 8192, 128, 64)
     if (length := min(wanted, chosen.max_length)) < wanted:
         st.caption(
-            f"This model has positions for {length:,} tokens. Raise “Positions” to go further."
+            tr(
+                "This model has positions for {count:,} tokens. Raise “Positions” to go further.",
+                count=length,
+            )
         )
     show(
         call("figures.training_cost", config, batch_size=batch_size, length=length, **tying), "cost"
@@ -134,10 +164,10 @@ def training_cost() -> None:
 
 controls.tabs(
     {
-        "parts": ("By part", by_part),
-        "comparison": ("Side by side", side_by_side),
-        "formula": ("Rough to exact", rough_to_exact),
-        "vocabulary": ("Vocabulary", vocabulary_cost),
-        "cost": ("Training cost", training_cost),
+        "parts": (tr("By part"), by_part),
+        "comparison": (tr("Side by side"), side_by_side),
+        "formula": (tr("Rough to exact"), rough_to_exact),
+        "vocabulary": (tr("Vocabulary"), vocabulary_cost),
+        "cost": (tr("Training cost"), training_cost),
     }
 )

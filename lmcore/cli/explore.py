@@ -17,6 +17,7 @@ from typing import Any
 
 from lmcore.cli.common import Commands, add_command
 from lmcore.errors import InputError
+from lmcore.messages import LANGUAGES
 
 APP = Path(str(files("lmcore.explorer"))).resolve() / "app.py"
 BUILT_BOOK = Path(__file__).parents[2] / "book" / "_build" / "html"
@@ -32,7 +33,13 @@ def add_commands(commands: Commands) -> None:
         "explore",
         explore,
         "open the interactive explorer in your browser",
-        ["", "--port 8600 --no-browser", "--model runs/my-bert", "--address 0.0.0.0"],
+        [
+            "",
+            "--language zh-TW",
+            "--port 8600 --no-browser",
+            "--model runs/my-bert",
+            "--address 0.0.0.0",
+        ],
         json=False,
     )
     parser.add_argument(
@@ -43,6 +50,11 @@ def add_commands(commands: Commands) -> None:
         help=f"the port to listen on (default: {DEFAULT_PORT})",
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
+    parser.add_argument(
+        "--language",
+        choices=list(LANGUAGES),
+        help="the language that the pages open in (default: $LMCORE_LANGUAGE, or en)",
+    )
     parser.add_argument(
         "--model",
         action="append",
@@ -68,13 +80,14 @@ def add_commands(commands: Commands) -> None:
 def explore(options: argparse.Namespace) -> None:
     """Runs until it is interrupted."""
     from lmcore.explorer import catalogue
-    from lmcore.explorer.settings import Settings
+    from lmcore.explorer.settings import Settings, default_language
 
     if find_spec("streamlit") is None:
         raise InputError('The explorer needs Streamlit. Install it: pip install "streamlit>=1.69"')
     _require_free(options.address, options.port)
     hosted = options.hosted or options.address != ADDRESS
-    mode = Settings(hosted, _book_address(options.book, hosted))
+    language = options.language or default_language()
+    mode = Settings(hosted, _book_address(options.book, hosted), language)
     mode.publish()
     mode.limit_threads()
     for name in options.model:

@@ -1,6 +1,11 @@
+import os
+
+import psutil
 import pytest
 
+import lmcore
 from lmcore.explorer import settings
+from tests.browser import open_browser, running_explorer
 
 
 @pytest.fixture(autouse=True)
@@ -8,3 +13,41 @@ def local_mode(monkeypatch):
     """Pages open as under `lmcore explore`, and no test's settings reach the next."""
     monkeypatch.setenv(settings._VARIABLE, "")
     settings.Settings(hosted=False).publish()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, private_cache):
+    own, runs = tmp_path_factory.mktemp("own-model"), tmp_path_factory.mktemp("explorer-runs")
+    lmcore.load("course-roberta").save(own)
+    flags = "--model", str(own), "--book", "https://book.example/"
+    with running_explorer(*flags, env=os.environ | {"LMCORE_RUNS": str(runs)}) as (url, pid):
+        yield {"url": url, "process": psutil.Process(pid), "own": own, "runs": runs}
+
+
+@pytest.fixture(scope="session")
+def hosted_server(private_cache):
+    with running_explorer("--hosted", "--language", "zh-TW") as (url, _):
+        yield {"url": url}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def visit(request, browser):
+    visits = []
+
+    def open_page(path="", hosted=False, **options):
+        url = request.getfixturevalue("hosted_server" if hosted else "server")["url"]
+        visits.append(browser.visit(f"{url}/{path}", **options))
+        return visits[-1].page
+
+    yield open_page
+    for one in visits:
+        failures = one.page.get_by_test_id("stException").count()
+        one.page.context.close()
+        one.assert_clean()
+        assert failures == 0

@@ -1,4 +1,4 @@
-"""Drives the explorer's pages without a browser."""
+"""Drives the explorer's pages, without a browser and in one."""
 
 import json
 
@@ -6,22 +6,30 @@ from streamlit.testing.v1 import AppTest
 
 from lmcore.cli.explore import APP
 
+VIEWS = {
+    "masking": ["one-mask", "average", "static", "loss", "counts"],
+    "parameters": ["parts", "comparison", "formula", "vocabulary", "cost"],
+}
+
 
 def open_page(name, **address):
-    app = AppTest.from_file(str(APP), default_timeout=300).run()
+    app = AppTest.from_file(str(APP), default_timeout=300)
+    if name != "home":
+        app.run()  # AppTest learns of the pages from a first run.
     app.query_params.update(address)
-    return healthy(app.switch_page(f"views/{name}.py").run())
+    return healthy((app if name == "home" else app.switch_page(f"views/{name}.py")).run())
 
 
 def each_view(name, **address):
     """The page, once with each of its tabs open."""
     app = open_page(name, **address)
-    labels = [tab.label for tab in app.tabs]
+    views = VIEWS.get(name, [])
+    assert len(app.tabs) == len(views)
     yield app
-    for label in labels[1:]:
-        app = open_page(name, **address, view=label)
+    for number, view in enumerate(views[1:], start=1):
+        app = open_page(name, **address, view=view)
         yield app
-        assert [tab.label for tab in app.tabs if tab.children] == [label]
+        assert [n for n, tab in enumerate(app.tabs) if tab.children] == [number]
 
 
 def healthy(app):
@@ -48,7 +56,8 @@ def snippets(app):
 
 def widgets(app):
     """The data of each JavaScript figure on the page."""
-    return [json.loads(json.loads(node.proto.json)["json"]) for node in app.get("bidi_component")]
+    sent = [json.loads(node.proto.json) for node in app.get("bidi_component")]
+    return [json.loads(data["json"]) for data in sent if "json" in data]
 
 
 def charts(app):
@@ -63,3 +72,43 @@ def markup(app):
     """Everything on the page that Streamlit would read as Markdown."""
     kinds = (app.markdown, app.caption, app.info, app.warning, app.error, app.subheader, app.title)
     return " ".join(node.value for kind in kinds for node in kind)
+
+
+def control(app, key):
+    """The one that has this key in the address."""
+    kinds = (app.slider, app.selectbox, app.toggle, app.multiselect, app.get("button_group"))
+    kinds += (app.text_input, app.text_area)
+    [found] = [one for kind in kinds for one in kind if one.key and address_key(one) == key]
+    return found
+
+
+def address_key(widget):
+    return widget.key.rpartition(" ")[0]
+
+
+def address(app):
+    """The query that the browser is told to show."""
+    return app.session_state["_visit"].query
+
+
+def press(app, label):
+    [found] = [one for one in app.button if one.label.startswith(label)]
+    return healthy(found.click().run())
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True).first
+
+
+def type_into(page, label, text):
+    box = page.get_by_role("textbox", name=label, exact=True)
+    box.fill(text)
+    box.blur()
+
+
+def menu_link(page, title):
+    return (
+        page.get_by_test_id("stSidebar")
+        .get_by_role("link")
+        .filter(has=page.get_by_text(title, exact=True))
+    )

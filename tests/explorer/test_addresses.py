@@ -1,9 +1,17 @@
 """An address holds identifiers, never the labels shown. Those that 0.1.0 wrote still open."""
 
 import pytest
-from streamlit.testing.v1 import AppTest
 
-from tests.explorer.support import healthy, open_page, snippets, widgets
+from tests.explorer.support import (
+    address,
+    control,
+    healthy,
+    markup,
+    open_page,
+    press,
+    snippets,
+    widgets,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
 
@@ -14,8 +22,7 @@ def open_tab(app):
 
 
 def values(app, key):
-    held = app.query_params.get(key, [])
-    return [held] if isinstance(held, str) else held
+    return address(app).get(key, [])
 
 
 @pytest.mark.parametrize(
@@ -55,9 +62,8 @@ def test_a_choice_opens_by_either_name(page, key, identifier, former, python):
 
 @pytest.mark.parametrize("budget", ["6m", "6 million"])
 def test_the_training_panel_opens_by_either_name(budget):
-    app = open_page("learning", budget=budget, encoding="big5")
-    assert "tokens=6_000_000" in app.markdown[-1].value
-    assert app.selectbox(key="encoding").value == "big5"
+    app = open_page("learning", budget=budget)
+    assert "tokens=6_000_000" in markup(app)
 
 
 def test_heads_are_written_as_numbers_and_leave_the_address_when_cleared():
@@ -69,22 +75,30 @@ def test_heads_are_written_as_numbers_and_leave_the_address_when_cleared():
     assert values(app, "course-bert.off") == [] and widgets(app)[0]["silenced"] == []
 
 
-def translated_page():
-    import streamlit as st
-
-    from lmcore.explorer import controls
-
-    st.text(controls.menu("預算", "budget", {"300k": "三十萬", "2m": "兩百萬"}, "2m"))
-    controls.tabs(
-        {"parts": ("各部分", lambda: st.text("a")), "cost": ("成本", lambda: st.text("b"))}
-    )
-
-
 def test_translated_labels_change_no_address():
-    app = AppTest.from_function(translated_page, default_timeout=300)
-    app.query_params["view"] = "Training cost"
-    assert open_tab(healthy(app.run())) == "成本"
-    healthy(app.selectbox[0].select("300k").run())
-    assert (values(app, "budget"), app.text[0].value) == (["300k"], "300k")
-    healthy(app.selectbox[0].select("2m").run())
+    app = open_page("learning", lang="zh-TW")
+    healthy(control(app, "budget").select("300k").run())
+    assert address(app) == {"lang": ["zh-TW"], "budget": ["300k"]}
+    healthy(control(app, "budget").select("2m").run())
     assert values(app, "budget") == []
+    assert open_tab(open_page("parameters", lang="zh-TW", view="Training cost")) == "訓練成本"
+
+
+@pytest.mark.parametrize(
+    ("first", "key", "value"),
+    [("predict", "temperature", 1.5), ("parameters", "length", 1024), ("masks", "padding", 9)],
+)
+def test_a_setting_stays_on_its_own_page(first, key, value):
+    app = open_page(first, view="cost")
+    healthy(control(app, key).set_value(value).run())
+    app.query_params.clear()
+    assert widgets(healthy(app.switch_page("views/inputs.py").run())) == widgets(
+        open_page("inputs")
+    )
+    [link] = [one.proto for one in app.sidebar.get("page_link") if one.proto.page == first]
+    assert link.query_string == f"view=cost&{key}={value}"
+
+
+def test_reset_keeps_only_what_holds_on_every_page():
+    app = press(open_page("masks", text="a b", padding="5", examples="zh"), "Reset this page")
+    assert address(app) == {"examples": ["zh"]} and control(app, "padding").value == 3

@@ -6,6 +6,7 @@ import pytest
 from lmcore import figures
 from lmcore.explorer.menu import PAGES
 from tests.explorer.support import (
+    address_key,
     charts,
     drawers,
     each_view,
@@ -118,7 +119,7 @@ def test_a_tampered_address_falls_back_to_something_that_works(name, value):
     tried = []
     for app in each_view(name):
         kinds = (app.slider, app.selectbox, app.toggle, app.multiselect, app.get("button_group"))
-        address = {control.key: value for kind in kinds for control in kind}
+        address = {address_key(control): value for kind in kinds for control in kind}
         if address not in tried:  # Some tabs have controls of their own.
             view = next(tab.label for tab in app.tabs if tab.children) if tried else value
             tried.append(address)

@@ -11,9 +11,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
 from lmcore import figures
-from lmcore.checkpoints.hub import BUNDLED_MODELS
 from lmcore.explorer import calls, catalogue, settings
-from tests.browser import running_explorer
 from tests.explorer.support import drawers, markup, open_page, snippets
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
@@ -28,11 +26,14 @@ def hosted(monkeypatch):
 
 def test_visitors_can_not_name_models_download_or_train(hosted):
     app = open_page("predict", bert="google-bert/bert-base-uncased", tuned="dslim/bert-base-NER")
-    bundled = [[name for name in BUNDLED_MODELS if f"-{m.key}" in name] for m in app.selectbox]
-    assert [menu.options for menu in app.selectbox] == bundled
-    assert not app.button and not drawers(app, "Add a model")
+    assert [menu.options for menu in app.selectbox] == [
+        ["course-gpt", "course-gpt-zh"],
+        ["course-bert", "course-bert-zh"],
+        ["course-roberta"],
+    ]
+    assert not app.main.button and not drawers(app, "Add a model")
     app = open_page("learning")
-    assert not app.button and not app.get("file_uploader")
+    assert not app.main.button and not app.get("file_uploader")
     assert "Train on your own text" not in markup(app)
 
 
@@ -62,21 +63,21 @@ def page_elements(url, name, address, everyone):
         return elements
 
 
-def test_twenty_visitors_at_once_each_get_their_own_text_and_heads():
+def test_twenty_visitors_at_once_each_get_their_own_text_and_heads(hosted_server):
     texts = [f"Visitor {1000 + n} took off [MASK] hat." for n in range(VISITORS)]
     heads = [[(n % 4, n // 4)] if n < 16 else [] for n in range(VISITORS)]
     everyone = threading.Barrier(VISITORS)
-    with running_explorer("--hosted") as (url, _), ThreadPoolExecutor(VISITORS) as pool:
+    with ThreadPoolExecutor(VISITORS) as pool:
 
         def visit(text, off):
             address = {"text": text, "course-bert.off": [f"layer {a} head {b}" for a, b in off]}
-            return page_elements(url, "inside", address, everyone)
+            return page_elements(hosted_server["url"], "inside", address, everyone)
 
         pages = list(pool.map(visit, texts, heads))
     for text, off, elements in zip(texts, heads, pages, strict=True):
         assert not any(element.HasField("exception") for element in elements)
         sent = [e.bidi_component.json for e in elements if e.HasField("bidi_component")]
-        prediction, attention = (json.loads(json.loads(each)["json"]) for each in sent)
+        prediction, attention = (json.loads(json.loads(each)["json"]) for each in sent[1:])
         assert attention["silenced"] == [list(head) for head in off]
         expected = figures.silenced_heads(text, "course-bert", off).payload
         assert prediction["description"] == expected["description"]

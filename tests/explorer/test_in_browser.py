@@ -3,54 +3,13 @@
 import re
 from urllib.parse import urlencode
 
-import psutil
-import pytest
 from playwright.sync_api import expect
 
 import lmcore
 from lmcore.explorer.menu import PAGES
-from tests.browser import open_browser, running_explorer
+from lmcore.training.runs.folder import RunFolder, read_metrics
+from tests.explorer.support import button, type_into
 from tests.figures.support import AWKWARD_TEXTS, MARKUP
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, private_cache):
-    own = tmp_path_factory.mktemp("own-model")
-    lmcore.load("course-roberta").save(own)
-    with running_explorer("--model", str(own), "--book", "https://book.example/") as (url, pid):
-        yield {"url": url, "process": psutil.Process(pid), "own": own}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
-
-
-@pytest.fixture
-def visit(server, browser):
-    visits = []
-
-    def open_page(path="", **options):
-        visits.append(browser.visit(f"{server['url']}/{path}", **options))
-        return visits[-1].page
-
-    yield open_page
-    for one in visits:
-        failures = one.page.get_by_test_id("stException").count()
-        one.page.context.close()
-        one.assert_clean()
-        assert failures == 0
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True).first
-
-
-def type_into(page, label, text):
-    box = page.get_by_role("textbox", name=label, exact=True)
-    box.fill(text)
-    box.blur()
 
 
 def test_it_listens_on_loopback_alone(server):
@@ -193,15 +152,34 @@ def test_learning(visit):
     expect(page.get_by_text("at a training loss of")).to_be_visible()
 
 
-def test_training_on_an_upload_can_be_stopped(visit, text_folder):
-    page = visit("learning?" + urlencode({"budget": "300 thousand", "family": "roberta"}))
-    page.locator("input[type=file]").set_input_files(sorted(text_folder.iterdir())[:3])
-    expect(page.get_by_test_id("stText")).to_contain_text("3 document(s)")
-    button(page, "Start").click()
-    expect(page.locator(".js-plotly-plot")).to_have_count(2)
-    button(page, "Stop").click()
-    expect(page.get_by_text("Stopped. Start again")).to_be_visible()
-    expect(button(page, "Start")).to_be_enabled()
+def test_upload_stop_reload_and_start_resumes_the_same_run(visit, server, text_folder):
+    page = visit("learning?" + urlencode({"budget": "6 million", "family": "roberta"}))
+    novel = b"\n\n".join(path.read_bytes() for path in sorted(text_folder.iterdir())[:3])
+    upload = {"name": "My novel.txt", "mimeType": "text/plain", "buffer": novel}
+    page.locator("input[type=file]").set_input_files(upload)
+    expect(page.get_by_test_id("stText").first).to_contain_text("1 document(s)")
+    folder = server["runs"] / "explorer" / "My-novel-roberta-6m"
+
+    def train_past(step):
+        button(page, "Start").click()
+        expect(page.get_by_text(re.compile(rf"Step (?!{step} )\d+ of"))).to_be_visible()
+        button(page, "Stop").click()
+        expect(page.get_by_text("and is saved")).to_be_visible()
+        assert [path.parent for path in server["runs"].rglob("run.json")] == [folder]
+        saved = RunFolder(folder, {}).load_state()[1]["step"]
+        expect(page.get_by_text(f"stopped at step {saved} of")).to_be_visible()
+        return saved, read_metrics(folder)
+
+    first, rows = train_past(0)
+    page.reload()
+    expect(
+        page.get_by_text(f"Start resumes My-novel-roberta-6m from step {first}.")
+    ).to_be_visible()
+    second, more_rows = train_past(first)
+    # The rows hold the seconds taken, so steps that were made again would show.
+    assert second > first > 0 and more_rows[: len(rows)] == rows
+    page.get_by_test_id("stMain").get_by_role("link", name="Predict").click()
+    expect(page.locator(".figure").first).to_contain_text("My-novel-roberta-6m")
 
 
 def test_experiments(visit):

@@ -1,14 +1,23 @@
+import json
+
 import pytest
 
 import lmcore
-from lmcore.explorer import calls, downloads
+from lmcore.explorer import calls
 from lmcore.explorer.controls import MAX_CHARACTERS
-from tests.explorer.support import healthy, markup, open_page, snippets, widgets
+from tests.explorer.support import (
+    charts,
+    control,
+    healthy,
+    markup,
+    open_page,
+    plain_text,
+    snippets,
+    widgets,
+)
 
 # `lmcore explore` hides these too: the pages say the same things in place.
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
-
-RELEASED = "google-bert/bert-base-uncased"
 
 
 def test_the_address_sets_the_controls():
@@ -18,8 +27,8 @@ def test_the_address_sets_the_controls():
 
 def test_a_long_paste_is_shortened_and_the_reader_is_told():
     app = open_page("masks")
-    healthy(app.text_input(key="text").set_value("ab " * 40_000).run())
-    assert len(app.text_input(key="text").value) == MAX_CHARACTERS
+    healthy(control(app, "text").set_value("ab " * 40_000).run())
+    assert len(control(app, "text").value) == MAX_CHARACTERS
     assert "Only the first 2,000 characters" in markup(app)
 
 
@@ -31,42 +40,16 @@ def test_a_mix_of_more_than_everything_is_cut_down():
 
 def test_sliders_change_a_preset_and_another_preset_starts_afresh():
     app = open_page("parameters")
-    app.slider(key="bert-base.layers").set_value(13).run()
+    control(app, "bert-base.layers").set_value(13).run()
     assert app.metric[0].value == f"{110_106_428 + 7_087_872:,}"
-    app.get("button_group")[0].set_value("gpt1").run()
+    control(app, "preset").set_value("gpt1").run()
     assert app.metric[0].value == "116,534,784"
-
-
-@pytest.fixture
-def fetched(monkeypatch):
-    """A machine that has no released model and no network. Lists what it tried to fetch."""
-    attempts = []
-
-    def fail(name, weights):
-        attempts.append(name)
-        raise lmcore.InputError("no network")
-
-    monkeypatch.setattr(downloads, "is_downloaded", lambda name, weights: False)
-    monkeypatch.setattr(downloads, "model_folder", fail)
-    return attempts
-
-
-def test_only_the_button_downloads_and_a_failure_leaves_the_page_usable(fetched):
-    app = open_page("masks", model=RELEASED)
-    assert fetched == []
-    healthy(app.button(key="download model").click().run())
-    assert fetched == [RELEASED]
-    assert "download failed" in app.warning[0].value
-    assert widgets(app) == widgets(open_page("masks"))
-
-
-def test_one_missing_model_in_two_menus(fetched):
-    assert len(open_page("inputs", model=RELEASED, tuned=RELEASED).main.button) == 2
 
 
 def test_the_address_cannot_name_a_folder(tmp_path):
     lmcore.load("course-gpt").save(tmp_path)
-    assert open_page("masks", model=str(tmp_path)).selectbox(key="model").value == "course-bert"
+    app = open_page("masks", model=str(tmp_path))
+    assert control(app, "model").value == "course-bert" and "not on this menu" in markup(app)
 
 
 def test_one_visitors_text_never_reaches_another():
@@ -81,17 +64,6 @@ def test_a_call_is_spelt_as_a_short_program():
     )
 
 
-def test_a_download_states_its_size_and_the_model_is_then_used(monkeypatch, fetched):
-    monkeypatch.setattr(downloads, "model_folder", lambda name, weights: fetched.append(name))
-    monkeypatch.setitem(calls._SHARED, "lmcore.load", lambda name: lmcore.load("course-bert"))
-    app = open_page("inside", model=RELEASED)
-    assert app.main.button[0].label == "Download (about 440 MB)"
-    assert RELEASED not in snippets(app)[0]
-    app.main.button[0].click()
-    assert RELEASED in snippets(app)[0]
-    assert fetched == [RELEASED]
-
-
 def test_whole_words_and_the_procedure_reach_the_masks():
     app = open_page("masking", whole_word="true", procedure="Hugging Face")
     assert "whole_word=True" in snippets(app)[0]
@@ -101,7 +73,10 @@ def test_whole_words_and_the_procedure_reach_the_masks():
 def test_an_untied_output_adds_a_table():
     app = open_page("parameters", preset="gpt1", tied="false", view="Vocabulary")
     assert app.metric[0].value == f"{116_534_784 + 40_478 * 768:,}"
-    assert f"{19_743 * 769:,}" in markup(app)  # RoBERTa's further tokens: a row and a bias each.
+    # RoBERTa's further tokens have a row in each table, and a bias.
+    assert f"{19_743 * (2 * 768 + 1):,}" in markup(app)
+    app = open_page("parameters", preset="gpt1", tied="false", view="comparison")
+    assert "147.6M" in json.dumps(charts(app)) and "116.5M" not in json.dumps(charts(app))
 
 
 def test_one_visitors_heads_stay_on_for_another():
@@ -123,3 +98,31 @@ def test_a_blank_at_the_start_stops_only_the_gpt():
     assert "course-gpt: A GPT needs some text" in app.text[0].value
     titles = [panel["title"] for panel in widgets(app)[0]["panels"]]
     assert titles == ["course-bert", "course-roberta"]
+
+
+@pytest.mark.parametrize("text", ["She opened the [MASK].", "[MASK] opened the door."])
+def test_each_model_fills_the_blank_once(monkeypatch, text):
+    fills, fill_mask = [], lmcore.fill_mask
+    monkeypatch.setattr(lmcore, "fill_mask", lambda *a, **k: fills.append(a) or fill_mask(*a, **k))
+    open_page("predict", text=text)
+    assert len(fills) == 3
+
+
+@pytest.mark.parametrize("blank", ["[MASK]", "<mask>"])
+def test_a_gpt_guesses_the_blank_wherever_it_is(blank):
+    for before in ("He took off", "It was late, and it was cold. " * 6 + "He took off"):
+        app = open_page("inside", model="course-gpt", text=f"{before} {blank} hat and sat.")
+        shown = widgets(app)[0]["tokens"]
+        assert shown[-3:] == ["he", "took", "off"]
+        read = before if len(shown) < 40 else " ".join(shown)
+        [expected] = lmcore.next_tokens("course-gpt", read, top_k=1)
+        assert widgets(app)[1]["panels"][0]["guesses"][0][1] == pytest.approx(
+            expected.probability, rel=1e-3
+        )
+    app = open_page("inside", model="course-gpt", text=f"{blank} took off his hat.")
+    assert "GPT needs some text" in plain_text(app)
+
+
+def test_each_kind_of_curve_has_its_own_caption():
+    assert "training losses" in markup(open_page("experiments"))
+    assert "training losses" not in markup(open_page("experiments", experiment="zero-shot"))

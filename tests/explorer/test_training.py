@@ -1,19 +1,36 @@
 import codecs
 import gzip
+import shutil
+from urllib.parse import urlencode
 
 import pytest
 
 import lmcore
-from lmcore.explorer import catalogue
-from lmcore.explorer.training import Training, read_uploads
-from tests.explorer.support import healthy, open_page, plain_text, widgets, with_drawers_open
-from tests.support import CHINESE
+from lmcore.explorer import catalogue, settings
+from lmcore.explorer.training import panel
+from lmcore.explorer.training.job import ADVICE, Training
+from lmcore.explorer.training.runs import BUDGETS, saved_runs
+from lmcore.explorer.training.texts import read_uploads, uploaded_source
+from tests.explorer.support import (
+    address,
+    control,
+    healthy,
+    markup,
+    open_page,
+    plain_text,
+    press,
+    widgets,
+    with_drawers_open,
+)
+from tests.support import CHINESE, ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
 
 
 @pytest.fixture(autouse=True)
-def own_menu(monkeypatch):
+def own_menu(monkeypatch, tmp_path):
+    monkeypatch.setenv("LMCORE_RUNS", str(tmp_path / "runs"))
+    monkeypatch.setattr(panel, "_latest", [])
     before = dict(catalogue.MODELS)
     yield
     catalogue.MODELS.clear()
@@ -42,22 +59,75 @@ def test_a_bad_upload_is_called_by_its_own_name(name, content):
         read_uploads([(name, content)], None)
 
 
-def test_a_finished_run_joins_the_menus(text_folder):
-    training = Training("roberta", lmcore.Corpus(text_folder), 6000)
-    training.thread.join()
-    assert training.history[-1]["tokens"] >= 6000
-    assert str(training.folder) in open_page("inside").selectbox(key="model").options
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [("a.docx", "Export its text as .txt"), ("a.pdf", "choose its encoding in the Encoding menu.")],
+)
+def test_a_document_that_is_not_plain_text_gets_a_remedy(name, remedy):
+    with pytest.raises(lmcore.InputError, match=f"^{name} is not plain text.*{remedy}"):
+        read_uploads([(name, b"PK\x03\x04" + bytes(range(256)))], None)
+
+
+def trained(source, family, tokens, stop=False):
+    source.keep()
+    training = Training(source, family, tokens)
+    if stop:
+        training.stopping.set()
+    training.run()
+    return training
+
+
+def test_after_a_restart_a_stopped_run_is_listed_resumed_and_used(text_folder, monkeypatch):
+    monkeypatch.setitem(BUDGETS, "300k", 12_000)
+    source = uploaded_source(
+        "C:\\我的 **小說**.txt", [(text_folder / "00.txt").read_text("utf-8") * 2]
+    )
+    name = trained(source, "gpt", 12_000, stop=True).folder.name
+    assert name == "我的-小說-gpt-300k" and saved_runs()[0].saved_step() == 1
+    early = open_page("inside", model=name)
+    assert control(early, "model").value == name
+    before = widgets(early)
+
+    app = press(open_page("learning"), "Resume")  # Nothing but the folders knows of the run.
+    panel._latest[0].join()
+    [run] = saved_runs()
+    assert run.name == name and run.saved_step() == panel._latest[0].history[-1]["steps"] > 1
+    assert address(healthy(app.run())) == {
+        "corpus": [source.key],
+        "family": ["gpt"],
+        "budget": ["300k"],
+    }
+    assert ADVICE[run.result["status"]] in markup(app)
+    assert [one.disabled for one in app.main.button] == [True, True]
+    links = [(one.proto.page, one.proto.query_string) for one in app.main.get("page_link")]
+    assert links == [("predict", urlencode({"gpt": name})), ("inside", urlencode({"model": name}))]
+    assert widgets(healthy(early.run())) != before
+
+    other = uploaded_source("我的 小說.txt", ["Another text of the same name."])
+    assert Training(other, "gpt", 12_000).folder.name == f"{name}-2"
+    settings.Settings(hosted=True).publish()
+    assert control(open_page("inside", model=name), "model").value == "course-bert"
+
+
+def test_a_run_that_version_0_1_0_made_is_on_the_menu_under_its_old_address():
+    folder = lmcore.runs_folder() / "gpt-6000-0123abcd"
+    shutil.copytree(ROOT / "tests" / "stored" / "4e9f41b" / "gpt", folder)
+    (lmcore.runs_folder() / "explorer" / "damaged").mkdir(parents=True)
+    (lmcore.runs_folder() / "explorer" / "damaged" / "run.json").write_text("{}")
+    app = open_page("inside", model=str(folder))
+    assert control(app, "model").value == folder.name and widgets(app)
+    assert "upload its text again" in markup(open_page("learning"))
 
 
 def test_a_text_that_is_too_short_is_a_message():
-    training = Training("gpt", lmcore.Corpus(texts=["Too short."]), 6000)
-    training.thread.join()
-    assert "too short" in training.outcome
+    assert "too short" in str(
+        trained(uploaded_source("a.txt", ["Too short."]), "gpt", 6000).outcome
+    )
 
 
 def add_model(app, name):
     with_drawers_open(app, "Add a model").run().sidebar.text_input[0].set_value(str(name))
-    app.sidebar.button[0].click()
+    app.sidebar.button[-1].click()
     return healthy(with_drawers_open(app, "Add a model").run())
 
 
@@ -65,7 +135,7 @@ def test_a_fine_tuned_folder_can_be_added_and_asked(tmp_path):
     options = {"train_limit": 16, "dev_limit": 8, "epochs": 1, "progress": False}
     run = lmcore.finetune("course-bert", tmp_path / "era", task="era", **options)
     app = add_model(open_page("predict", example="We must cut taxes."), tmp_path / "era")
-    healthy(app.selectbox(key="tuned").set_value(str(tmp_path / "era")).run())
+    healthy(control(app, "tuned").set_value(str(tmp_path / "era")).run())
     [expected] = lmcore.predict(run.model, ["We must cut taxes."])
     assert widgets(app)[-1]["guesses"][0] == [expected.value, pytest.approx(expected.confidence)]
 

@@ -1,0 +1,81 @@
+"""Pre-training in a thread that a page can watch and stop."""
+
+import threading
+from typing import Any
+
+import lmcore
+from lmcore.errors import InputError
+from lmcore.explorer import calls
+from lmcore.explorer.training.runs import folder_for
+from lmcore.explorer.training.texts import Source
+from lmcore.messages import Text, joined
+
+ADVICE = {
+    "learning": Text("It has learnt to use the context."),
+    "plateau": Text(
+        "It ended on the plateau: it knows which tokens are common, but makes little use of the "
+        "context yet. Every run begins there. Start another with more tokens to train on, and if "
+        "the text is short, give it more text too."
+    ),
+    "overfitted": Text(
+        "It memorised its training text, and does far worse on text that it has not seen. Give it "
+        "more text, or choose fewer tokens."
+    ),
+    "diverged": Text("Its loss blew up, so the model is of no use. Try another family or text."),
+}
+
+
+def conclusion(result: dict[str, Any]) -> str:
+    scores = Text(
+        "The held-out loss is {loss:.2f}, where counting tokens gives {unigram:.2f}.",
+        loss=result["heldout_loss"],
+        unigram=result["unigram_loss"],
+    )
+    return joined([scores, ADVICE[result["status"]]])
+
+
+class Training(threading.Thread):
+    """Resumes the run of this text, family and budget if there is one."""
+
+    def __init__(self, source: Source, family: str, tokens: int) -> None:
+        super().__init__(daemon=True)
+        self.source, self.family, self.tokens = source, family, tokens
+        self.folder = folder_for(source, family, tokens)
+        self.stopping = threading.Event()
+        self.history: list[dict[str, Any]] = []
+        self.has_begun = False
+        self.outcome: str | InputError = Text("The run failed. The terminal has the reason.")
+
+    def run(self) -> None:
+        try:
+            corpus = self.source.corpus()
+            run = lmcore.pretrain(
+                self.family,
+                self.folder,
+                corpus,
+                tokens=self.tokens,
+                progress=False,
+                watch=self._see,
+            )
+        except KeyboardInterrupt:
+            self.outcome = Text(
+                "{run} stopped at step {step:,} of {steps:,}, and is saved.",
+                run=self.folder.name,
+                step=self.history[-1]["step"],
+                steps=self.history[-1]["steps"],
+            )
+        except InputError as error:
+            self.outcome = error
+        else:
+            self.history = run.history
+            ended = Text("{run} has ended.", run=self.folder.name)
+            self.outcome = joined([ended, conclusion(run.summary())])
+        finally:
+            calls.forget_models()  # A page may have opened this one at an earlier step.
+
+    def _see(self, history: list[dict[str, Any]], checkpoint: object) -> None:
+        from lmcore.training.loop import StopTraining
+
+        follows_a_step, self.has_begun, self.history = self.has_begun, True, list(history)
+        if self.stopping.is_set() and follows_a_step and history[-1]["step"] < history[-1]["steps"]:
+            raise StopTraining

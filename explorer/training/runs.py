@@ -1,0 +1,78 @@
+"""The runs that the explorer has made, as their folders describe them. It needs no PyTorch."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+
+from lmcore.errors import InputError
+from lmcore.explorer.training.texts import KEY_LENGTH, Source
+from lmcore.models.config import FAMILIES, Family
+from lmcore.storage import read_json, runs_folder
+
+BUDGETS = {"300k": 300_000, "2m": 2_000_000, "6m": 6_000_000}
+_FORMER_NAME = re.compile(r"[a-z]+-\d+-[0-9a-f]{8}")  # Version 0.1.0's, in the runs' top folder.
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    text: str  # Its source's key.
+    family: Family
+    tokens: int
+    result: dict[str, Any] | None  # None until it has finished.
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def has_model(self) -> bool:
+        return (self.folder / "model.safetensors").is_file()
+
+    def saved_step(self) -> int:
+        """Where it would resume. After a kill, its metrics go further than this."""
+        path = self.folder / "training_state.safetensors"
+        damaged = OSError, SafetensorError, ValueError, KeyError, TypeError
+        with suppress(*damaged), safe_open(path, "numpy") as state:
+            return int(json.loads(state.metadata()["lmcore"])["step"])
+        return 0
+
+
+def saved_runs() -> list[Run]:
+    """The latest first. A folder that is damaged is left out."""
+    former = [p for p in runs_folder().glob("*/run.json") if _FORMER_NAME.fullmatch(p.parent.name)]
+    runs = []
+    for path in [*former, *runs_folder().glob("explorer/*/run.json")]:
+        with suppress(InputError, OSError, KeyError, TypeError):
+            record = read_json(path)
+            plan = record["settings"]
+            if (family := plan["model"]["family"]) in FAMILIES:
+                text, tokens = plan["text"][:KEY_LENGTH], plan["recipe"]["tokens"]
+                run = Run(path.parent, text, family, tokens, record["result"])
+                runs.append((path.stat().st_mtime, run))
+    return [run for _, run in sorted(runs, key=lambda dated: -dated[0])]
+
+
+def find_run(source: Source, family: str, tokens: int) -> Run | None:
+    wanted = source.key, family, tokens
+    return next((run for run in saved_runs() if (run.text, run.family, run.tokens) == wanted), None)
+
+
+def folder_for(source: Source, family: str, tokens: int) -> Path:
+    """That run's folder if it has begun, and otherwise a new one, named after its text."""
+    if run := find_run(source, family, tokens):
+        return run.folder
+    name = f"{source.title}-{family}-{budget_name(tokens)}"
+    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    folders = (runs_folder() / "explorer" / each for each in names)
+    return next(folder for folder in folders if not folder.exists())
+
+
+def budget_name(tokens: int) -> str:
+    return next((name for name, budget in BUDGETS.items() if budget == tokens), str(tokens))

@@ -1,0 +1,177 @@
+"""The menu, Back, Forward and reload, in a browser."""
+
+import os
+import random
+import re
+from dataclasses import dataclass
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from lmcore.explorer.menu import PAGES
+from lmcore.messages import translate
+from tests.explorer.support import button, menu_link, type_into
+
+STEPS = int(os.environ.get("LMCORE_WALK_STEPS", "20"))
+TEXTS = [
+    "a",
+    "我今天早上在台北車站喝了一杯珍珠奶茶，覺得很開心。",
+    "[MASK] & b=c #d",
+    "word " * 300,
+]
+# The figures' own inputs are in shadow roots, where this does not look.
+CONTROLS = """() => JSON.stringify([...document.querySelectorAll(
+  "[data-testid=stMain] :is(input:not([type=file]), textarea, [role=tab][aria-selected=true])"
+)].map((node) => node.type === "checkbox" ? node.checked : node.value ?? node.textContent))"""
+AT_REST = """() => document.querySelector("[data-test-script-state=notRunning]")
+  && !document.querySelector("[data-stale=true], [data-testid=stSkeleton]")"""
+
+
+@dataclass
+class Entry:
+    page: object
+    query: dict
+    controls: str
+
+
+class Walker:
+    """Keeps its own account of what each history entry, and each link of the menu, must show."""
+
+    def __init__(self, page, language, seed):
+        self.page, self.language, self.random = page, language, random.Random(seed)
+        self.history, self.at, self.left = [self.look(PAGES[1])], 0, {}
+
+    def look(self, shown):
+        title = "GPT-1" if shown is PAGES[0] else f"^{translate(shown.title, self.language)}$"
+        expect(self.page.get_by_role("heading", level=1)).to_have_text(re.compile(title))
+        self.page.wait_for_function(AT_REST)
+        assert self.page.get_by_test_id("stException").count() == 0
+        url = urlsplit(self.page.url)
+        assert (url.path.strip("/") or "home") == shown.name
+        query = parse_qs(url.query, keep_blank_values=True)
+        query.pop("examples", None)  # It is carried on purpose.
+        return Entry(shown, query, self.page.evaluate(CONTROLS))
+
+    def must_show(self, entry):
+        self.page.wait_for_function(f"wanted => ({CONTROLS})() === wanted", arg=entry.controls)
+        assert self.look(entry.page) == entry
+
+    def leave(self):
+        self.left[self.history[self.at].page] = self.history[self.at]
+
+    def menu(self):
+        self.leave()
+        chosen = self.random.choice([p for p in PAGES if p is not self.history[self.at].page])
+        menu_link(self.page, translate(chosen.title, self.language)).click()
+        entry = self.look(chosen)
+        if chosen in self.left:
+            self.must_show(entry := self.left[chosen])
+        else:
+            assert entry.query == {}
+        self.at += 1
+        self.history[self.at :] = [entry]
+
+    def move(self, by):
+        if 0 <= self.at + by < len(self.history):
+            self.leave()
+            self.at += by
+            self.page.evaluate("by => history.go(by)", by)
+            self.must_show(self.history[self.at])
+
+    def back(self):
+        self.move(-1)
+
+    def forward(self):
+        self.move(1)
+
+    def change(self):
+        selector = "[data-testid=stSlider] input, [data-testid=stTextInput] input, textarea"
+        selector += ", [role=tab][aria-selected=false]"
+        if not (found := self.page.get_by_test_id("stMain").locator(selector).all()):
+            return
+        one, before = self.random.choice(found), self.page.url
+        if one.get_attribute("role") == "tab":
+            one.click()
+        elif one.get_attribute("type") == "range":
+            ends = {"Home": one.get_attribute("min"), "End": one.get_attribute("max")}
+            one.press(
+                self.random.choice([k for k, end in ends.items() if end != one.input_value()])
+            )
+        else:
+            one.fill(self.random.choice([text for text in TEXTS if text != one.input_value()]))
+            one.blur()
+        expect(self.page).not_to_have_url(before)
+        self.history[self.at] = self.look(self.history[self.at].page)
+
+
+@pytest.mark.parametrize(("hosted", "language"), [(False, "en"), (True, "zh-TW")])
+def test_a_random_walk_meets_no_error_and_no_setting_from_elsewhere(visit, hosted, language):
+    walker = Walker(visit("masks", hosted=hosted), language, seed=int(hosted))
+    before = walker.page.evaluate("history.length") - 1
+    moves = [walker.menu] * 3 + [walker.change] * 4 + [walker.back] * 2 + [walker.forward]
+    for _ in range(STEPS):
+        walker.random.choice(moves)()
+        # Chromium keeps 50 entries.
+        assert walker.page.evaluate("history.length") == min(before + len(walker.history), 50)
+    walker.page.reload()
+    walker.must_show(walker.history[walker.at])
+
+
+def test_text_typed_just_before_leaving_is_there_on_the_way_back(visit):
+    page = visit("masks")
+    button(page, "Padding").click()
+    expect(page).to_have_url(re.compile("mask=padding"))
+    page.get_by_role("textbox", name="Text", exact=True).fill("Nobody waits.")
+    menu_link(page, "Tokenizers").click(delay=80)  # As long as a finger takes.
+    box = page.get_by_role("textbox", name="Text", exact=True)
+    expect(box).to_have_value(re.compile("^Zoë"))
+    expect(page).to_have_url(re.compile("/tokenizers$"))
+    page.go_back()
+    expect(box).to_have_value("Nobody waits.")
+    expect(button(page, "Padding")).to_have_attribute("aria-pressed", "true")
+    page.go_forward()
+    expect(box).to_have_value(re.compile("^Zoë"))
+
+
+def test_the_switch_of_language_keeps_the_view_and_the_menu_keeps_the_language(visit):
+    page = visit("masking?view=counts")
+    type_into(page, "Text", "Keep this.")
+    page.get_by_text("繁體中文").click()
+    expect(page.get_by_role("textbox", name="文字")).to_have_value("Keep this.")
+    expect(page.get_by_role("slider", name="序列長度")).to_be_visible()
+    expect(page.locator("html")).to_have_attribute("lang", "zh-TW")
+    menu_link(page, "預測").click()
+    page.get_by_role("slider", name="亂數種子").press("End")  # It reruns a fragment.
+    expect(page).to_have_url(re.compile(r"/predict\?lang=zh-TW&seed=50$"))
+    page.wait_for_function(AT_REST)
+    expect(page.get_by_role("slider", name="溫度")).to_be_visible()
+
+
+def test_the_chinese_home_page_leads_to_chinese_examples(visit):
+    page = visit(hosted=True, width=360, dark=True)
+    page.get_by_test_id("stMain").get_by_role("link", name="模型內部").click()
+    expect(page.get_by_role("textbox", name="文字")).to_have_value(re.compile("^老人"))
+    expect(page).to_have_url(re.compile(r"/inside\?examples=zh$"))
+    expect(page.locator(".tokens").first).to_contain_text("帽")
+    assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 360
+
+
+def test_a_lost_connection_loses_no_setting(visit):
+    page = visit("masks")
+    page.add_init_script(
+        "WebSocket = class extends WebSocket { constructor(...all) { super(...all); socket = this "
+        "} }"
+    )
+    page.reload()
+    type_into(page, "Text", "Still here.")
+    expect(page).to_have_url(re.compile("text=Still"))
+    session = page.evaluate("lmcoreAddress.session")
+    # The server is asked for a session that it does not have, as after a long sleep.
+    page.evaluate(
+        """WebSocket = class extends WebSocket {
+          constructor(url, protocols) { super(url, protocols.slice(0, 2)) } }; socket.close()"""
+    )
+    page.wait_for_function("old => lmcoreAddress.session !== old", arg=session)
+    expect(page.get_by_role("textbox", name="Text", exact=True)).to_have_value("Still here.")
+    expect(page).to_have_url(re.compile("text=Still"))
