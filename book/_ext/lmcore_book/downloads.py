@@ -13,6 +13,7 @@ from sphinx.util import logging
 
 from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError
+from lmcore.messages import tr
 
 from .addresses import Addresses
 
@@ -28,13 +29,6 @@ MODELS = {
     "needs-minilm": ("sentence-transformers/all-MiniLM-L6-v2", 91),
 }
 TAGGED_CELL = re.compile(r"^```\{code-cell\}\n:tags: \[([^\n]*)\]\n(.*?)\n```$", re.M | re.S)
-_MISSING = """\
-```{{admonition}} This cell was not run
-:class: warning missing-download
-It needs {models}, which could not be downloaded when this copy of the book was built. The text
-describes the output that it would give. To see that output, connect to the internet and build the
-book again.
-```"""
 
 
 def needs(tags: str) -> list[str]:
@@ -50,8 +44,7 @@ def without(text: str, missing: set[str]) -> str:
             return found[0]
         if "remove-cell" in found[1]:
             return ""
-        models = ", ".join(f"`{name}` ({size} MB)" for name, size in absent)
-        return f"```python\n{found[2].strip()}\n```\n\n{_MISSING.format(models=models)}"
+        return f"```python\n{found[2].strip()}\n```\n\n{_note(absent)}"
 
     return TAGGED_CELL.sub(cell, text)
 
@@ -66,6 +59,17 @@ def skip_missing(app: Sphinx, page: str, source: list[str]) -> None:
         for name, _ in (MODELS[tag] for tag in sorted(missing)):
             warn(f"A published or CI build needs every model. {_failure(name)}", location=page)
     source[0] = without(source[0], missing)
+
+
+def _note(absent: list[tuple[str, int]]) -> str:
+    title = tr("This cell was not run")
+    reason = tr(
+        "It needs {models}, which could not be downloaded when this copy of the book was built. "
+        "The text describes the output that it would give. To see that output, connect to the "
+        "internet and build the book again.",
+        models=", ".join(f"`{name}` ({size} MB)" for name, size in absent),
+    )
+    return f"```{{admonition}} {title}\n:class: warning missing-download\n{reason}\n```"
 
 
 @cache
