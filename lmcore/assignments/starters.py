@@ -44,6 +44,8 @@ def starter_module(assignment: Assignment) -> str:
         name=assignment.name,
     )
     command = f"lmcore assignment grade {assignment.name} {assignment.file}"
+    if (language := current_language()) != "en":
+        command += f" --language {language}"
     header = f'"""{translate(assignment.title)}\n\n{advice}\n\n    {command}\n"""'
     parts = [f"# {_heading(assignment, step)}\n{outline(step)}" for step in assignment.marks]
     return f"{header}\n\n{_imports(assignment)}\n\n\n" + "\n\n\n".join(parts) + "\n"
