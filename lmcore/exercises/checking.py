@@ -43,6 +43,10 @@ class Exercise:
     audit: Callable[[Function], str] = lambda answer: ""
 
     def check(self, answer: Function) -> Feedback:
+        with torch.device("cpu"):  # The reader's notebook may have another default.
+            return self._check(answer)
+
+    def _check(self, answer: Function) -> Feedback:
         if not callable(answer):
             return Feedback(False, Text("Pass the function itself, without calling it."))
         cases, given = self.cases(), []

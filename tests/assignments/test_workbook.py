@@ -77,7 +77,8 @@ def test_a_printed_outline_runs_by_itself(mine, step, capsys):
 
 def test_matching_a_checkpoint_notices_the_form_of_gelu(mine):
     mine.path.write_text(reference("load-bert"))
-    assert "matches course-bert" in mine.match("course-bert").message
+    with torch.device("meta"):  # A reader's default device must not reach the comparison.
+        assert "matches course-bert" in mine.match("course-bert").message
     mine.path.write_text(edited(reference("load-bert"), "bert", "1e-12, False", "1e-12, True"))
     assert "differs" in mine.match("course-bert").message
     with pytest.raises(lmcore.InputError, match="not a GPT-1"):

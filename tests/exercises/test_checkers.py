@@ -57,6 +57,11 @@ def test_several_more_plausible_wrong_answers_fail(name):
     assert [number for number, answer in enumerate(WRONG[name]) if check(name, answer)] == []
 
 
+def test_a_readers_default_device_changes_nothing():
+    with torch.device("meta"):
+        assert [name for name in NAMES if not check(name, ANSWERS[name][0])] == []
+
+
 def test_layer_norm_is_checked_against_pytorchs_and_refuses_it():
     def ready_made(x, gain, bias, eps):
         return torch.nn.functional.layer_norm(x, x.shape[-1:], gain, bias, eps)

@@ -36,6 +36,11 @@ def match_checkpoint(name: PathLike, names: Names) -> Feedback:
     name: a Hugging Face id, a course model or a folder.
     names: where your class and your loader are defined. In a notebook, pass `globals()`.
     """
+    with torch.device("cpu"):  # The reader's notebook may have another default.
+        return _match(name, names)
+
+
+def _match(name: PathLike, names: Names) -> Feedback:
     checkpoint = load(name)
     config = checkpoint.model.config
     sizes = {size: getattr(config, size) for size in SIZES}
