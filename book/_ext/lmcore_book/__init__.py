@@ -10,8 +10,8 @@ from .models import add_models
 from .notebooks import add_buttons, export_notebooks
 from .offline import copy_scripts, prepare_kernels
 from .quizzes import Quiz
+from .reference.pages import fill_in
 from .solutions import SolutionEnd, SolutionStart, check_solutions
-
 
 def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_config_value("lmcore_addresses", {}, "env")
@@ -27,4 +27,5 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("builder-inited", prepare_kernels)
     app.connect("html-page-context", add_models)
     app.connect("build-finished", copy_scripts)
+    app.connect("source-read", fill_in)
     return {"parallel_read_safe": True}
