@@ -1,5 +1,7 @@
 """What the book needs from Sphinx beyond Jupyter Book."""
 
+from pathlib import Path
+
 from sphinx.application import Sphinx
 from sphinx.util.typing import ExtensionMetadata
 
@@ -11,7 +13,9 @@ from .notebooks import add_buttons, export_notebooks
 from .offline import copy_scripts, prepare_kernels
 from .quizzes import Quiz
 from .reference.pages import fill_in
+from .search.page import Search
 from .solutions import SolutionEnd, SolutionStart, check_solutions
+
 
 def setup(app: Sphinx) -> ExtensionMetadata:
     app.add_config_value("lmcore_addresses", {}, "env")
@@ -28,4 +32,6 @@ def setup(app: Sphinx) -> ExtensionMetadata:
     app.connect("html-page-context", add_models)
     app.connect("build-finished", copy_scripts)
     app.connect("source-read", fill_in)
+    app.config.templates_path.append(str(Path(__file__).with_name("templates")))
+    Search(app)
     return {"parallel_read_safe": True}
