@@ -2,7 +2,7 @@ title: GPT-1, BERT and RoBERTa, by running them
 author: the lmcore authors
 copyright: ""
 only_build_toc_files: false
-exclude_patterns: [_ext, "**.ipynb"]  # A reader's own copy of a chapter is not a page.
+exclude_patterns: [_ext, translations, "**.ipynb"]  # A reader's own copy of a chapter is not a page.
 
 execute:
   execute_notebooks: cache
@@ -48,13 +48,14 @@ sphinx:
       figure: "Diagram %s"  # "Figure 2" and "table 5" always mean a paper's.
     html_copy_source: false
     html_show_copyright: false
-    html_show_search_summary: false  # A page opened from disk may not fetch the others.
     mathjax_path: mathjax.js
     mathjax3_config:
       options:
         enableMenu: false  # Its entries would fetch files that the site does not carry.
     html_theme_options:
       navbar_persistent: []  # Otherwise the menu does not open on a phone.
+      article_header_end: [language-switch.html, article-header-buttons.html]
+      search_bar_text: Search this book...
       use_download_button: false
       home_page_in_toc: true
       logo:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.book.support import run_build
+from tests.browser import open_browser
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,23 @@ def site(tmp_path_factory, private_cache):
     folder = out if (out / "index.html").is_file() else out / "html"
     assert (folder / "index.html").is_file(), f"{out} holds no book. Run: python book/build.py"
     return folder
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as opened:
+        yield opened
+
+
+@pytest.fixture
+def visit(site, browser):
+    visits = []
+
+    def open_page(page, ending="", **options):
+        visits.append(browser.visit((site / f"{page}.html").as_uri() + ending, **options))
+        return visits[-1].page
+
+    yield open_page
+    for each in visits:
+        each.page.context.close()
+        each.assert_clean()

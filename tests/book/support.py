@@ -2,6 +2,8 @@ import re
 import subprocess
 import sys
 
+from lmcore_translation.edition import Edition
+
 from tests.support import ROOT
 
 BOOK = ROOT / "book"
@@ -11,6 +13,9 @@ PAGES = [
     *CHAPTERS,
     *sorted(f"reference/{path.stem}" for path in (BOOK / "reference").glob("*.md")),
 ]
+EDITIONS = ["", "zh-TW/"]  # Their folders on the site.
+CHINESE = Edition(BOOK, "zh-TW")
+TRANSLATED = CHINESE.pages[1:]
 
 
 def run_build(*arguments, book=BOOK):
@@ -25,3 +30,9 @@ def source(page):
 def cells(page):
     """The code that runs. Each cell begins with a line break."""
     return re.findall(r"```\{code-cell\}(?:\n:tags:[^\n]*)?(\n.*?)\n```", source(page), re.S)
+
+
+def figure_count(edition, page):
+    text = CHINESE.page(page, for_site=True) if edition else source(page)
+    found = re.findall(r"```\{code-cell\}(\n:tags:[^\n]*)?(\n.*?)\n```", text, re.S)
+    return sum(code.count("\nfigures.") for tags, code in found if "remove-cell" not in tags)

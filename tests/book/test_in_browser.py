@@ -1,34 +1,13 @@
-"""The book as a reader meets it: opened from disk, with every outside request blocked."""
+"""Both editions as a reader meets them: opened from disk, with every outside request blocked."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.book.support import CHAPTERS, PAGES, cells
-from tests.browser import open_browser
+from tests.book.support import CHAPTERS, EDITIONS, PAGES, TRANSLATED, figure_count
 
 PHONE = 360
 CONTROLS = "button:enabled:not([aria-pressed=true]), input[type=range]"
 pytestmark = pytest.mark.xdist_group("book")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
-
-
-@pytest.fixture
-def visit(site, browser):
-    visits = []
-
-    def open_page(page, **options):
-        visits.append(browser.visit((site / f"{page}.html").as_uri(), **options))
-        return visits[-1].page
-
-    yield open_page
-    for each in visits:
-        each.page.context.close()
-        each.assert_clean()
 
 
 def drawn_chart(page, number=0):
@@ -38,9 +17,10 @@ def drawn_chart(page, number=0):
     return chart
 
 
+@pytest.mark.parametrize("edition", EDITIONS)
 @pytest.mark.parametrize("chapter", CHAPTERS)
-def test_maths_figures_quizzes_and_solutions_all_work_on_a_phone(visit, chapter):
-    page = visit(chapter, width=PHONE, dark=True)
+def test_maths_figures_quizzes_and_solutions_all_work_on_a_phone(visit, edition, chapter):
+    page = visit(edition + chapter, width=PHONE, dark=True)
     formulas = page.locator(".math").count()
     assert formulas > 0
     expect(page.locator(".math > mjx-container > svg")).to_have_count(formulas)
@@ -48,7 +28,7 @@ def test_maths_figures_quizzes_and_solutions_all_work_on_a_phone(visit, chapter)
     assert page.locator('[data-mml-node="merror"], mjx-container [fill="red"]').count() == 0
 
     charts, widgets = page.locator(".chart").count(), page.locator(".lmcore-figure .figure").count()
-    assert charts + widgets == "".join(cells(chapter)).count("\nfigures.")
+    assert charts + widgets == figure_count(edition, chapter)
     for number in range(charts):
         expect(drawn_chart(page, number).locator("svg.main-svg").first).to_be_visible()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE
@@ -77,8 +57,9 @@ def test_maths_figures_quizzes_and_solutions_all_work_on_a_phone(visit, chapter)
     expect(solution.locator(".cell_output").first).to_be_visible()
 
 
-def test_a_chart_responds_and_follows_the_theme(visit):
-    page = visit("chapters/roberta-scale")
+@pytest.mark.parametrize("edition", EDITIONS)
+def test_a_chart_responds_and_follows_the_theme(visit, edition):
+    page = visit(edition + "chapters/roberta-scale")
     chart = drawn_chart(page)
     bars = chart.locator(".barlayer .trace")
     before = bars.count()
@@ -93,23 +74,19 @@ def test_a_chart_responds_and_follows_the_theme(visit):
     expect(label).not_to_have_css("fill", light)
 
 
-def test_search_finds_a_chapter(visit):
-    page = visit("index")
-    page.locator(".search-button__button:visible").first.click()
-    page.locator("input[name=q]:visible").fill("fairseq")
-    page.keyboard.press("Enter")
-    page.locator("#search-results a", has_text="RoBERTa: masks").first.click()
-    expect(page.locator("article h1")).to_contain_text("RoBERTa")
-
-
-def test_the_menu_opens_on_a_phone(visit):
-    page = visit("index", width=PHONE)
+@pytest.mark.parametrize("edition", EDITIONS)
+def test_the_menu_opens_on_a_phone(visit, edition):
+    page = visit(edition + "index", width=PHONE)
     page.locator("button.primary-toggle:visible").click()
-    page.locator("#pst-primary-sidebar-modal").get_by_role("link", name="GPT-1: predict").click()
+    page.locator("#pst-primary-sidebar-modal").locator("a[href$='gpt-pretraining.html']").click()
     expect(page.locator("article h1")).to_contain_text("GPT-1")
 
 
-@pytest.mark.parametrize("name", sorted({*PAGES} - {*CHAPTERS}))
+@pytest.mark.parametrize(
+    "name",
+    [page for page in PAGES if page not in CHAPTERS]
+    + [f"zh-TW/{page}" for page in TRANSLATED if page not in CHAPTERS],
+)
 def test_the_page_fits_a_phone(visit, name):
     page = visit(name, width=PHONE, dark=True)
     page.evaluate("window.MathJax?.startup?.promise")

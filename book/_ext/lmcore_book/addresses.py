@@ -11,6 +11,7 @@ class Addresses:
     repository: str = ""  # OWNER/NAME on GitHub.
     site: str = ""  # Left out, it is that repository's GitHub Pages.
     wheel: str = ""  # The file's name, in the site's top folder.
+    edition: str = ""  # The folder of a translated edition, such as "zh-TW".
 
     def __post_init__(self) -> None:
         if self.repository and not re.fullmatch(r"[\w.-]+/[\w.-]+", self.repository):
@@ -28,6 +29,12 @@ class Addresses:
         host = f"{owner.lower()}.github.io"
         return f"https://{host}" if name.lower() == host else f"https://{host}/{name}"
 
+    @property
+    def pages(self) -> str:
+        """Where this edition's pages are. The wheel is at the `root`, for every edition."""
+        return self.root and f"{self.root}/{self.edition}".rstrip("/")
+
     def colab(self, chapter: str) -> str:
-        path = f"{self.repository}/blob/{BRANCH}/notebooks/{chapter}.ipynb"
+        folder = f"{self.edition}/notebooks".lstrip("/")
+        path = f"{self.repository}/blob/{BRANCH}/{folder}/{chapter}.ipynb"
         return f"https://colab.research.google.com/github/{path}" if self.repository else ""

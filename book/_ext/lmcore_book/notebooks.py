@@ -9,6 +9,7 @@ from typing import Any
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
+from lmcore.messages import tr
 from lmcore.storage import write_json
 
 from .addresses import Addresses
@@ -21,8 +22,8 @@ _CELL = re.compile(r"^```\{code-cell\}\n(?::tags:[^\n]*\n\n?)?(.*?)\n```$", re.M
 _SOLUTION = re.compile(r"^```\{solution-start\}\n```$(.*?)^```\{solution-end\}\n```$", re.M | re.S)
 _UNRUN_CODE: dict[str, Any] = {"cell_type": "code", "execution_count": None, "outputs": []}
 _SETUP = """\
-# Run this first. On Colab it installs lmcore, and changes no package that is already there.
-KEEP_RUNS_ON_DRIVE = False  # On Colab, True lets training resume after a disconnection.
+# {first}
+KEEP_RUNS_ON_DRIVE = False  # {drive}
 
 import glob
 import importlib.util
@@ -52,11 +53,20 @@ _FIND_WHEEL = """\
 def notebook(chapter: Path, addresses: Addresses) -> dict[str, Any]:
     text = without_guards(_FRONT_MATTER.sub("", chapter.read_text(encoding="utf-8")))
     published = f'    wheel = "{addresses.root}/{addresses.wheel}"\n'
-    setup = _SETUP.format(install=(published if addresses.root else _FIND_WHEEL) + _INSTALL)
+    setup = _SETUP.format(
+        first=tr(
+            "Run this first. On Colab it installs lmcore, "
+            "and changes no package that is already there."
+        ),
+        drive=tr("On Colab, True lets training resume after a disconnection."),
+        install=(published if addresses.root else _FIND_WHEEL) + _INSTALL,
+    )
+    if addresses.edition:
+        setup += f'\nos.environ["LMCORE_LANGUAGE"] = "{addresses.edition}"'
     cells: list[dict[str, Any]] = []
     for is_code, source in [(True, setup), *_pieces(text)]:
         if not is_code:
-            source = plain_markdown(source, chapter.parents[1], addresses.root)
+            source = plain_markdown(source, chapter.parents[1], addresses.pages)
         kind = _UNRUN_CODE if is_code else {}
         if source:
             cell = {"cell_type": "markdown", "id": f"cell-{len(cells)}", "metadata": {}}
@@ -79,7 +89,8 @@ def _pieces(text: str) -> Iterator[tuple[bool, str]]:
         folded = [
             f"```python\n{p}\n```" if code else p for code, p in pieces if is_worked or not code
         ]
-        yield False, "<details><summary>Solution</summary>\n" + "".join(folded) + "\n</details>"
+        summary = f"<summary>{tr('Solution')}</summary>"
+        yield False, f"<details>{summary}\n" + "".join(folded) + "\n</details>"
         yield from (piece for piece in pieces if piece[0] and not is_worked)
 
 
@@ -87,9 +98,9 @@ def add_buttons(app: Sphinx, page: str, source: list[str]) -> None:
     folder, _, chapter = page.partition("/")
     if folder not in FOLDERS:
         return
-    links = f'<a href="../notebooks/{chapter}.ipynb" download>Download the notebook</a>'
+    links = f'<a href="../notebooks/{chapter}.ipynb" download>{tr("Download the notebook")}</a>'
     if colab := Addresses(**app.config.lmcore_addresses).colab(chapter):
-        links = f'<a href="{escape(colab)}">Open in Colab</a> {links}'
+        links = f'<a href="{escape(colab)}">{tr("Open in Colab")}</a> {links}'
     buttons = f'\n\n<div class="launch">{links}</div>'
     source[0] = re.sub(r"^# .*", lambda title: title[0] + buttons, source[0], count=1, flags=re.M)
 

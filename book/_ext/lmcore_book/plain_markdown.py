@@ -6,6 +6,8 @@ import re
 from html import escape
 from pathlib import Path
 
+from lmcore.messages import tr
+
 from .pictures import picture
 from .quizzes import parse_quiz
 
@@ -24,10 +26,12 @@ def plain_markdown(text: str, book: Path, site: str) -> str:
         body = re.sub(r"^:[\w-]+:.*\n", "", body, flags=re.M).strip()
         match name:
             case "diagram":
-                return f"{_picture(book, argument, site)}\n\n*{' '.join(body.replace('*', '').split())}*"
+                caption = " ".join(body.replace("*", "").split())
+                return f"{_picture(book, argument, site)}\n\n*{caption}*"
             case "literalinclude":
                 source = _definition(book / "chapters" / argument, options["pyobject"])
-                return f"From `{options['caption']}`:\n\n```python\n{source}\n```"
+                origin = tr("From `{file}`:", file=options["caption"])
+                return f"{origin}\n\n```python\n{source}\n```"
             case "table":
                 return f"*{argument}*\n\n{body}"
             case "admonition":
@@ -36,10 +40,10 @@ def plain_markdown(text: str, book: Path, site: str) -> str:
                 question, choices = parse_quiz(body)
                 replies = (
                     f"<details><summary>{escape(c.text.replace('`', ''))}</summary>\n\n"
-                    f"{'✓ Yes.' if c.right else '✗ No.'} {c.reply}\n\n</details>"
+                    f"{c.verdict} {c.reply}\n\n</details>"
                     for c in choices
                 )
-                return "\n\n".join([f"**{question}** Open your choice.", *replies])
+                return "\n\n".join([f"**{question}** {tr('Open your choice.')}", *replies])
         return found[0]
 
     def link(found: re.Match[str]) -> str:

@@ -9,12 +9,18 @@ from dataclasses import dataclass
 from docutils import nodes  # type: ignore[import-untyped, unused-ignore]
 from sphinx.util.docutils import SphinxDirective
 
+from lmcore.messages import tr
+
 
 @dataclass(frozen=True)
 class Choice:
     text: str
     right: bool
     reply: str
+
+    @property
+    def verdict(self) -> str:
+        return tr("✓ Yes.") if self.right else tr("✗ No.")
 
 
 def parse_quiz(body: str) -> tuple[str, list[Choice]]:
@@ -37,10 +43,11 @@ class Quiz(SphinxDirective):
         name = f"quiz-{self.env.new_serialno('quiz')}"
         parts = [*self._wrap('<fieldset class="quiz"><legend>', question, "</legend>")]
         for choice in choices:
-            kind, mark = ("right", "✓ Yes. ") if choice.right else ("wrong", "✗ No. ")
+            kind = "right" if choice.right else "wrong"
             opening = f'<label class="{kind}"><input type="radio" name="{name}"><span>'
             parts += self._wrap(opening, choice.text, "</span>")
-            parts += self._wrap(f'<span class="reply">{mark}', choice.reply, "</span></label>")
+            opening = f'<span class="reply">{choice.verdict} '
+            parts += self._wrap(opening, choice.reply, "</span></label>")
         return [nodes.container("", *parts, _html("</fieldset>"))]
 
     def _wrap(self, before: str, markdown: str, after: str) -> list[nodes.Node]:

@@ -8,7 +8,9 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 from sphinx.util.docutils import SphinxDirective
 
-OPEN = '<details class="solution"><summary>Solution</summary>'
+from lmcore.messages import tr
+
+OPEN = f'<details class="solution"><summary>{tr("Solution")}</summary>'
 CLOSE = "</details>"
 
 

@@ -1,0 +1,1 @@
+"""What Sphinx does to build a translated edition from the English one."""
