@@ -16,7 +16,8 @@ _EXTRAS: dict[str, tuple[str, ...]] = {"learning_snapshots": ("matrix.js",)}
 _EXTRAS |= dict.fromkeys(("experiment", "verdicts"), ("intervals.js", "intervals.css"))
 _EXTRAS["three_papers"] = ("three_papers.css",)
 _BOX = ("box.js", "box.css")
-_EXTRAS |= dict.fromkeys(("token_comparison", "causal_test", "masked_guesses", "same_blank"), _BOX)
+_EXTRAS |= dict.fromkeys(("token_comparison", "causal_test", "masked_guesses"), _BOX)
+_EXTRAS["same_blank"] = ("same_blank.css", *_BOX)
 _EXTRAS |= dict.fromkeys(("attention_mask", "attention_heads"), ("matrix.js", *_BOX))
 
 

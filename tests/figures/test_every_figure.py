@@ -204,8 +204,8 @@ def test_no_label_is_tiny_or_cut_off_and_no_control_too_small(show, gallery, lan
     page = show(*gallery.values(), language=language, width=width)
     assert page.evaluate(FAULTS) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    expect(page.get_by_text("Word to guess")).to_have_count(int(language == "en"))
-    expect(page.get_by_text("running total")).to_have_count(int(language == "en"))
+    for english in ("Word to guess", "running total", "It answers"):
+        expect(page.get_by_text(english)).to_have_count(int(language == "en"))
 
 
 def test_every_label_has_its_translation():
@@ -221,6 +221,7 @@ def test_on_a_phone_a_control_and_its_effect_are_in_view_together(show, gallery)
         "causal_test": ("button", ".track >> nth=-1"),
         "attention_heads": ("button.token", ".callout"),
         "masked_text": (".primary", ".bars"),
+        "same_blank": (".callout", ".bars >> nth=2"),
     }
     page = show(*(gallery[name] for name in pairs))
     for figure, (name, selectors) in zip(page.locator(".figure").all(), pairs.items(), strict=True):

@@ -246,7 +246,7 @@ def test_chinese_text_offers_the_chinese_models(show):
     page.get_by_role("button", name="把空格移到游標處").tap()
     expect(box).to_have_value("他打開了[MASK]，走了進去。")
     page.get_by_role("button", name="改用中文模型").tap()
-    expect(page.locator(".narrow > p > b")).to_have_text(["course-gpt-zh", "course-bert-zh"])
+    expect(page.locator(".model > p > b")).to_have_text(["course-gpt-zh", "course-bert-zh"])
     best = lmcore.fill_mask("course-bert-zh", box.input_value())[0][0].token
     expect(page.locator(".bars").last.locator("span").first).to_have_text(best)
 

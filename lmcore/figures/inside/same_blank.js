@@ -19,7 +19,7 @@ import { t } from "../language.js";
 export function render(element, data, _memory, ask) {
   const scale = Math.max(...data.panels.flatMap((panel) => panel.guesses.map((guess) => guess[1])));
   if (!ask) element.append(el("p", "callout", data.text));
-  element.append(el("div", "columns", data.panels.map(guesses)));
+  element.append(el("div", "models", data.panels.map(guesses)));
   element.append(...data.panels.filter((panel) => panel.written.length).map(writing));
 
   /** @param {Panel} panel */
@@ -27,7 +27,7 @@ export function render(element, data, _memory, ask) {
     const sees = causal ? t("reads up to the blank") : t("reads both sides");
     const node = el(
       "div",
-      { class: "stack narrow", style: "gap:.3em" },
+      "model stack",
       el("p", {}, el("b", {}, title), " ", el("span", "quiet", sees)),
       guessBars(guesses, scale),
       notes(remarks),

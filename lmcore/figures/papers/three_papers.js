@@ -48,7 +48,8 @@ function render(element, data, memory) {
     const [top, lines] = [guesser + 0.5, range(count).filter(seen)];
     const paths = lines.map((n) => `M${n + 0.5} 10C${n + 0.5} 4 ${top} 7 ${top} 0`).join("");
     const words = data.words.map((text, position) => {
-      if (mask && position === hidden) return word(mask, position, 3, 0.8);
+      if (mask && position === hidden)
+        return build(word(mask, position, 3, 0.8), { class: "blank" }, []);
       const chip = word(text, position, 3, seen(position) ? 0.25 : 0);
       chip.classList.toggle("unseen", !seen(position));
       return chip;

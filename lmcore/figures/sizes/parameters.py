@@ -94,8 +94,9 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
     )
     whole = [{"level": "model"}, {"updatemenus[0].active": 0}]
     back = {"label": Text("Zoom out"), "method": "update", "args": whole}
+    right = {"x": 1, "xanchor": "right"}
     look = {"bgcolor": "#eceef0", "font": {"color": _INK, "size": 14}}
-    look |= {"y": 1, "yanchor": "bottom", "pad": {"b": 6, "l": 1, "r": 1}}
+    look |= {"y": 1, "yanchor": "bottom", "pad": {"b": 6, "l": 1, "r": 4}}
     return chart(
         [treemap],
         Text("{count:,} parameters: {shares}.", count=count.total, shares=shares),
@@ -104,7 +105,7 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
         uniformtext={"minsize": 12, "mode": "hide"},
         updatemenus=[
             {"buttons": zooms, "x": 0, "xanchor": "left"} | look,
-            {"buttons": [back], "type": "buttons", "showactive": False, "x": 1} | look,
+            {"buttons": [back], "type": "buttons", "showactive": False} | right | look,
         ],
     )
 

@@ -149,7 +149,7 @@ function render(element, data, memory) {
       .join(" ");
     return svg(
       "svg",
-      { viewBox: "0 0 360 104", style: "max-width:460px;font-size:14px", "aria-hidden": true },
+      { viewBox: "0 -4 360 108", style: "max-width:460px;font-size:14px", "aria-hidden": true },
       ticks,
       svg("polyline", { points, fill: "none", stroke: "var(--accent)", "stroke-width": 2 }),
       svg("circle", { cx: x(moment), cy: y(sentence.answer_probabilities[moment]), r: 4 }),

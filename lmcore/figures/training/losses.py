@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from lmcore.checkpoints.hub import model_folder
 from lmcore.errors import InputError, require_at_least
 from lmcore.figures import colours
-from lmcore.figures.chart import chart, hover, plain, short_count
+from lmcore.figures.chart import chart, hover, plain, short_count, wrapped
 from lmcore.messages import Text, arranged, joined
 from lmcore.storage import PathLike
 from lmcore.training.runs.folder import read_metrics
@@ -67,7 +67,7 @@ def loss_curve(
             traces.append(
                 go.Scatter(
                     **curve,
-                    name=plain(name) if len(named) > 1 else role,
+                    name=wrapped(plain(name), 30) if len(named) > 1 else role,
                     legendgroup=name if len(named) > 1 else role,
                     showlegend=len(named) == 1 or stands_for_run,
                     hovertemplate=hover(

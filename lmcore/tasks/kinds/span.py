@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from lmcore.data.items import Dataset, Item, Task
+from lmcore.messages import Text
 from lmcore.models.config import ModelConfig
 from lmcore.tasks.kinds.base import Confusion, Guess, HubHead, Input, Scored, TaskKind, Values
 from lmcore.tasks.layouts import Frame
@@ -87,7 +88,9 @@ class AnswerSpan(TaskKind):
         return " | ".join(_answers(item))
 
     def headline(self, item: Item, guess: Guess) -> str:
-        return f"The answer is “{guess.value}”" if guess.value else "It finds no answer"
+        if not guess.value:
+            return Text("It finds no answer")
+        return Text("The answer is “{answer}”", answer=guess.value)
 
     def hub_head(self, task: Task, config: ModelConfig) -> HubHead:
         return HubHead(self.architecture, {"head": "qa_outputs"}, task.labels or ("start", "end"))

@@ -13,6 +13,7 @@ from torch import Tensor
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.tagged.schemes import marks_entities
 from lmcore.data.tagged.segments import entities_in, known_words, segments, word_rule
+from lmcore.messages import Text
 from lmcore.models.config import ModelConfig
 from lmcore.objectives.masking import IGNORE
 from lmcore.tasks.kinds.base import (
@@ -123,7 +124,8 @@ class Tags(TaskKind):
         return " ".join(value)
 
     def headline(self, item: Item, guess: Guess) -> str:
-        return f"{sum(tag != 'O' for tag in guess.value)} of {len(guess.value)} words are tagged"
+        tagged = sum(tag != "O" for tag in guess.value)
+        return Text("{tagged} of {count} words are tagged", tagged=tagged, count=len(guess.value))
 
     def columns(self, item: Item, guess: Guess) -> dict[str, object]:
         return {"words": guess.words, "entities": list(map(asdict, guess.entities))}
