@@ -3,10 +3,10 @@
 import argparse
 import statistics
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from playwright.sync_api import Page
+from playwright.sync_api import Browser, Page
 
 from benchmarks.timing import print_row
 from lmcore import figures
@@ -24,29 +24,41 @@ FIGURES: dict[str, Callable[[], figures.Widget]] = {
     "masked_guesses": lambda: figures.masked_guesses(TEXT),
     "same_blank": lambda: figures.same_blank(TEXT),
 }
-# From the input event to the frame after the answer, and the longest that a key could have had to
-# wait meanwhile. Both are by the page's own clock.
+COLUMNS = ("ms", "processor ms", "on the page's thread")
+# From the input event to the frame after the answer, by the page's own clock.
 STOPWATCH = """async (text) => {
   const root = document.querySelector(".lmcore-figure").shadowRoot;
   const box = root.querySelector("textarea");
   const started = performance.now();
-  let [last, longest] = [started, 0];
-  const pause = async (wait) => {
-    await new Promise(wait);
-    longest = Math.max(longest, -last + (last = performance.now()));
-  };
   box.value = text;
   box.dispatchEvent(new InputEvent("input"));
-  while (root.querySelector("[aria-busy]")) await pause((go) => setTimeout(go));
-  await pause((go) => requestAnimationFrame(() => setTimeout(go)));
+  const busy = root.querySelector("[aria-busy]");
+  await new Promise((go) => new MutationObserver(go).observe(busy, { attributes: true }));
+  await new Promise((go) => requestAnimationFrame(() => setTimeout(go)));
   if (root.querySelector(".notice").textContent) throw new Error("The figure gave no answer.");
-  return [last - started, longest];
+  return performance.now() - started;
 }"""
 
 
-def answer_times(page: Page, rounds: int) -> list[list[float]]:
-    """The first is with nothing loaded."""
-    return [page.evaluate(STOPWATCH, f"{TEXT} {WORDS[n % len(WORDS)]}") for n in range(rounds + 1)]
+def answer_times(browser: Browser, page: Page, rounds: int) -> Iterator[tuple[float, float, float]]:
+    """`COLUMNS` for each answer, of which the first is with nothing loaded.
+
+    A busy machine inflates only the first column. The last is the most that a key could wait.
+    """
+    whole, own = browser.new_browser_cdp_session(), page.context.new_cdp_session(page)
+    own.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def seconds_used() -> tuple[float, float]:
+        processes = whole.send("SystemInfo.getProcessInfo")["processInfo"]
+        metrics = {m["name"]: m["value"] for m in own.send("Performance.getMetrics")["metrics"]}
+        renderers = sum(each["cpuTime"] for each in processes if each["type"] == "renderer")
+        return renderers, metrics["TaskDuration"]
+
+    for number in range(rounds + 1):
+        before = seconds_used()
+        elapsed = page.evaluate(STOPWATCH, f"{TEXT} {WORDS[number % len(WORDS)]}")
+        after = seconds_used()
+        yield elapsed, 1000 * (after[0] - before[0]), 1000 * (after[1] - before[1])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -54,20 +66,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--figures", nargs="+", default=list(FIGURES), choices=list(FIGURES))
     options = parser.parse_args(arguments)
-    columns = ["Figure", "MB loaded", "First answer ms", "Median ms", "Slowest ms"]
+    columns = [f"{when}: {column}" for when in ("First", "Later") for column in COLUMNS]
     with (
         tempfile.TemporaryDirectory() as scratch,
         site_with_models(Path(scratch)) as site,
         open_browser() as browser,
     ):
-        print_row([*columns, "Longest pause ms"], header=True)
+        print_row(["Figure", "MB loaded", *columns], header=True)
         for name in options.figures:
             # Without the tests' check of every request, which would be timed too.
             page = browser.chromium.new_page(viewport={"width": 390, "height": 844})
             page.goto(site.url + site.page(FIGURES[name]()))
             site.sent.clear()
-            (first, *later), pauses = zip(*answer_times(page, options.rounds), strict=True)
-            times = (first, statistics.median(later), max(later), max(pauses))
+            first, *later = answer_times(browser.chromium, page, options.rounds)
+            times = (*first, *map(statistics.median, zip(*later, strict=True)))
             megabytes = sum(size for _, size in site.sent) / 1e6
             print_row([f"`{name}`", f"{megabytes:.1f}", *(f"{time:.0f}" for time in times)])
             page.context.close()

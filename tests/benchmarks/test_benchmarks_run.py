@@ -4,7 +4,16 @@ import pytest
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from benchmarks import cores, explorer, finetuning, generation, time_to_loss, tokenizing, training
+from benchmarks import (
+    cores,
+    explorer,
+    finetuning,
+    generation,
+    in_page,
+    time_to_loss,
+    tokenizing,
+    training,
+)
 from benchmarks.rivals import Workload, our_step, their_step
 from benchmarks.timing import peak_bytes
 from lmcore.hardware import choose_hardware
@@ -51,3 +60,9 @@ def test_the_cores_are_measured_alone_and_beside_a_busy_process(text_folder, cap
     cores.main(["--text", str(text_folder), "--families", "gpt", "--tokens", "1"])
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[2:]]
     assert [row[1] for row in rows] == list(cores.CASES)
+
+
+def test_a_model_in_the_page_is_weighed_and_timed(capsys):
+    in_page.main(["--rounds", "1", "--figures", "causal_test"])
+    name, megabytes, *times = capsys.readouterr().out.splitlines()[-1].strip("| ").split(" | ")
+    assert (name, len(times)) == ("`causal_test`", 6) and 3.7 < float(megabytes) <= 6
