@@ -20,10 +20,12 @@ from playwright.sync_api import Page, expect
 
 from scripts.environments import Environment
 
-JUPYTERLAB, WIDGETS = "jupyterlab==4.4.*", "jupyterlab_widgets==3.*"
+JUPYTERLAB = "jupyterlab==4.4.*"
+WIDGETS = "jupyterlab_widgets==1.1.11"  # The front end of ipywidgets 7, which Colab has.
 START_SECONDS, RUN_SECONDS = 120, 600
 SETTINGS = {
     "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},  # Draw every cell.
+    "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
 }
 LAST_CELL = {"cell_type": "code", "id": "last", "metadata": {}, "execution_count": None}
@@ -48,11 +50,12 @@ def check_in_jupyterlab(path: Path, kernel: Environment, screenshots: Path | Non
             _check_figures(page, diagrams)
             notes = page.locator(".jp-OutputArea-output", has_text="install jupyterlab_widgets")
             expect(notes).to_have_count(0 if has_widgets else labs)
+            if screenshots:
+                page.locator(".jp-CodeCell", has_text="figures.lab(").first.screenshot(
+                    path=screenshots / f"{copy.stem}.png"
+                )
             if has_widgets:
                 _check_a_lab_redraws(page)
-            if screenshots:
-                page.locator(".jp-OutputArea iframe").last.scroll_into_view_if_needed()
-                page.screenshot(path=screenshots / f"{copy.stem}.png")
             assert visit.blocked == [], f"The notebook asked for {visit.blocked}"
             page.context.close()
 
@@ -105,7 +108,8 @@ def _serving(server: Environment, kernel: Environment) -> Iterator[str]:
         port = probe.getsockname()[1]
     command = [
         str(server.programs / "jupyter-lab"),
-        *("--no-browser", "--allow-root", "--expose-app-in-browser", "--log-level=ERROR"),
+        *("--no-browser", "--allow-root", "--expose-app-in-browser"),
+        "--Application.log_level=ERROR",
         *("--ip=127.0.0.1", f"--port={port}", f"--IdentityProvider.token={token}"),
         "--LabApp.extension_manager=readonly",  # These two would reach for the network.
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
