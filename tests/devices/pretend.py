@@ -156,6 +156,10 @@ def _caller():
 class _Arrivals(TorchDispatchMode):
     """Operations that have no input on the device, and leave their result there."""
 
+    @classmethod
+    def _should_skip_dynamo(cls):
+        return False  # Nothing is compiled here, and guarding against it slows every operation.
+
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         if OnDevice in types or (kwargs and _is_ours(kwargs.get("device"))):
             return _run(func, args, kwargs or {})
@@ -236,6 +240,7 @@ def install():
     getattr(torch, NAME).get_amp_supported_dtype = lambda: [torch.float16, torch.bfloat16]
     autocast = torch.library.Library("_", "IMPL")
     autocast.fallback(torch.library.fallthrough_kernel, "AutocastPrivateUse1")
+    torch.accelerator.synchronize = lambda: None
     torch.autograd.set_multithreading_enabled(False)
     _Arrivals().__enter__()
     _Functions().__enter__()

@@ -2,6 +2,7 @@
 
 import warnings
 from contextlib import contextmanager, nullcontext
+from functools import wraps
 
 import pytest
 import torch
@@ -36,3 +37,14 @@ def allowing(precision, device):
     if precision != "fp32" and device.type == "mps":
         pytest.skip("Apple's GPU trains in fp32")
     return nullcontext() if precision == "fp32" else pretend.as_cuda()
+
+
+def answering_on(device, answer):
+    """The same function, which leaves the tensors that it returns on the device."""
+
+    def sent(value):
+        if isinstance(value, torch.Tensor):
+            return (value.float() if value.dtype == torch.float64 else value).to(device)
+        return type(value)(map(sent, value)) if type(value) in (list, tuple) else value
+
+    return wraps(answer)(lambda *arguments, **options: sent(answer(*arguments, **options)))

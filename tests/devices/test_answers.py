@@ -1,47 +1,79 @@
 """A reader's answer is checked in the same way when it puts its work on a GPU."""
 
+import inspect
+from functools import wraps
+
 import pytest
-import torch
+from torch import Tensor, nn
 
 from lmcore.assignments import check_step, match_checkpoint
-from lmcore.exercises import check
+from lmcore.assignments.catalogue import STEPS
+from lmcore.exercises import _EXERCISES, check
+from tests.assignments.mistakes import MISTAKES
 from tests.assignments.support import defined_by, edited, reference
-from tests.devices.support import ON_A_GPU
+from tests.devices.support import ON_A_GPU, answering_on
 from tests.exercises.answers import ANSWERS
 
 pytestmark = ON_A_GPU
-MODELS = ("attention", "block", "embeddings", "gpt", "bert", "load-bert", "load-gpt")
-CLASSES = ("Attention", "Block", "Embeddings", "GPT", "BERT")
-SOLUTION = reference(*MODELS, "train", "generate", "batch", "loss")
 
 
-def moved(value, device):
-    if isinstance(value, tuple):
-        return tuple(moved(each, device) for each in value)
-    return value.to(device) if isinstance(value, torch.Tensor | torch.nn.Module) else value
+def is_model(value):
+    return inspect.isclass(value) and issubclass(value, nn.Module)
 
 
-def on_device(text, device):
-    """Each class moves itself, each loop its model, and each other function its tensors."""
+def moved(text, step, device):
+    """The step's models move when they are made or handed over, and its results stay there."""
     names = defined_by(text)
-    there = {
-        name: lambda *given, make=names[name]: moved(make(*moved(given, device)), device)
-        for name in (*CLASSES, "train", "generate", "pad_batch", "pretraining_loss")
-    }
-    return names | there
+    answer = names[STEPS[step]]
+
+    def moving(function):
+        @wraps(function)
+        def with_models_moved(*arguments, **options):
+            given = [a.to(device) if isinstance(a, nn.Module) else a for a in arguments]
+            return function(*given, **options)
+
+        return with_models_moved
+
+    if is_model(answer):
+
+        def build(self, *arguments, plain=answer.__init__, **options):
+            plain(self, *arguments, **options)
+            self.to(device)
+
+        answer.__init__ = build
+    elif inspect.isfunction(answer):
+        names[STEPS[step]] = answering_on(device, moving(answer))
+    return names
 
 
-@pytest.mark.parametrize("step", [*MODELS, "train", "generate", "batch", "loss"])
-def test_a_step_passes(step, device):
-    assert (said := check_step(step, on_device(SOLUTION, device))), said
+# A trial makes its own model and returns a number, so its check never sees a device.
+@pytest.mark.parametrize("step", [step for step in STEPS if step != "trial"])
+def test_the_solution_passes(step, device):
+    assert (said := check_step(step, moved(reference(step, "arms"), step, device))), said
 
 
-def test_a_mistake_gets_its_hint_and_the_logits_match(device):
-    wrong = on_device(edited(SOLUTION, "attention", "-math.inf", "0"), device)
-    assert "minus infinity" in check_step("bert", wrong).message
-    assert match_checkpoint("course-bert", on_device(SOLUTION, device))
+@pytest.mark.parametrize("step", [s for s in STEPS if is_model(defined_by(reference(s))[STEPS[s]])])
+def test_a_wrong_model_gets_its_hint(step, device):
+    old, new, hint = MISTAKES[step][0]
+    said = check_step(step, moved(edited(reference(step), step, old, new), step, device))
+    assert not said and hint in said.message, said
+
+
+def test_a_moved_model_matches_a_checkpoint(device):
+    names = moved(reference("load-bert"), "bert", device)
+    assert (said := match_checkpoint("course-bert", names)), said
+
+
+@pytest.mark.parametrize("name", _EXERCISES)
+def test_an_exercise_gives_the_feedback_that_it_gives_on_the_cpu(name, device):
+    right, wrong = ANSWERS[name]
+    for answer in (right, *wrong.values()):
+        assert check(name, answering_on(device, answer)) == check(name, answer)
 
 
 @pytest.mark.parametrize("name", ["attend", "causal-mask", "layer-norm", "masked-loss"])
-def test_an_exercise_passes(name, device):
-    assert (said := check(name, lambda *case: moved(ANSWERS[name][0](*case), device))), said
+def test_an_exercise_may_be_computed_there(name, device):
+    def computed_there(*case):
+        return ANSWERS[name][0](*(a.to(device) if isinstance(a, Tensor) else a for a in case))
+
+    assert (said := check(name, computed_there)), said
