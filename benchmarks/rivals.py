@@ -89,8 +89,11 @@ def their_update(model: Any, hardware: Hardware) -> Callable[..., None]:
     return update
 
 
-def their_step(workload: Workload, hardware: Hardware) -> Work:
-    update = their_update(their_model(workload.config).to(hardware.device), hardware)
+def their_step(workload: Workload, hardware: Hardware, compiled: bool = False) -> Work:
+    model = their_model(workload.config).to(hardware.device)
+    if compiled:
+        model.compile()
+    update = their_update(model, hardware)
     collate = _collator(workload)
     batches = [_unpadded(workload, examples) for examples in workload.batches()]
 
