@@ -9,6 +9,8 @@ from functools import cache
 
 import lmcore
 
+WAYS_TO_A_DEVICE = {"has_gpu", "device", "cuda", "to"}
+
 
 @dataclass(frozen=True)
 class _Names:
@@ -42,23 +44,24 @@ def _names_in(cell: str) -> _Names:
     nodes = list(ast.walk(ast.parse(cell)))
     read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     attributes = {n.attr for n in nodes if isinstance(n, ast.Attribute)}
+    dotted = {ast.unparse(n).removeprefix("lmcore.") for n in nodes if isinstance(n, ast.Attribute)}
     keywords = {n.arg for n in nodes if isinstance(n, ast.keyword)}
     symbols = symtable.symtable(cell, "cell", "exec").get_symbols()
     return _Names(
         read,
         {symbol.get_name() for symbol in symbols if symbol.is_assigned()},
         {symbol.get_name() for symbol in symbols if symbol.is_imported()},
-        bool((read | attributes | keywords) & _device_words()),
+        bool((read | attributes | keywords) & WAYS_TO_A_DEVICE or dotted & _choosing_a_device()),
     )
 
 
 @cache
-def _device_words() -> set[str]:
-    """A reader's ways to a GPU, and the public functions that choose one unasked."""
-    words = {"has_gpu", "device", "cuda", "to"}
-    for module in (lmcore, lmcore.experiments):
+def _choosing_a_device() -> set[str]:
+    """The public functions that take a GPU unasked, as they are written after `lmcore.`."""
+    words = set()
+    for prefix, module in {"": lmcore, "experiments.": lmcore.experiments}.items():
         for name, function in inspect.getmembers(module, inspect.isfunction):
             device = inspect.signature(function).parameters.get("device")
             if device and device.default == "auto":
-                words.add(name)
+                words.add(prefix + name)
     return words

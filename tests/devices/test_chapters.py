@@ -35,6 +35,7 @@ def test_only_cells_that_cannot_meet_the_device_are_left_out():
         "def local():\n    reader = 1": False,
         "guesses = lmcore.predict(reader, texts)": True,
         "print(lmcore.preset('gpt1'))": False,
+        "run(classifier.predict(texts))": False,
         "ids = [1, 2]": True,
         "scores = reader.model(ids)": True,
         "scores.numpy()": True,
