@@ -2,16 +2,18 @@
 
 import streamlit as st
 
+from lmcore.experiments.design.measures import SERIES
 from lmcore.experiments.papers.catalogue import EXPERIMENTS
 from lmcore.explorer import controls, settings
 from lmcore.explorer.calls import Variable, call, evaluate
 from lmcore.explorer.display import heading, polite_errors, section, show, what_to_notice
+from lmcore.figures.papers.experiment_curves import curves_of
 from lmcore.messages import tr
 
 heading(
     tr(
-        "Each of the papers' ablations, rerun with a very small model and several seeds. A claim "
-        "is settled only if the 95% interval of its gap lies wholly on one side of zero."
+        "The papers' claims, tested with very small models and with the released weights. Each "
+        "verdict rests on the 95% interval of a gap over several seeds."
     ),
 )
 titles = {
@@ -21,8 +23,8 @@ titles = {
 name = controls.menu(tr("Experiment"), "experiment", titles, "objective")
 what_to_notice(
     tr(
-        "Compare the gap between two arms with the spread of the seeds within one. Where the bands "
-        "overlap widely, one run of each could have told you either story."
+        "Compare the gap between two arms with the spread of the seeds within one. The verdict "
+        "pairs the arms seed by seed, so two bands may overlap and still differ."
     )
 )
 yours = []
@@ -47,16 +49,31 @@ CAPTIONS = {
         "There is a line for each seed. These are mean zero-shot accuracies, measured along "
         "pre-training with no fine-tuning at all."
     ),
+    "fine-tuning": tr(
+        "There is a line for each seed. This is the loss on the task at each step of fine-tuning."
+    ),
+    "labels": tr(
+        "Each model is frozen, and a linear layer learns from so many labelled sentences. The "
+        "broken lines are the controls. Look for how many labels a control needs to catch up."
+    ),
+    "layers": tr(
+        "A linear layer reads one layer of each frozen model. Layer 0 is the embeddings. Look "
+        "for the layer at which each task is easiest."
+    ),
 }
-curve = name if name in CAPTIONS else "loss"
-section(tr("How the arms trained"), CAPTIONS[curve])
-show(call("figures.experiment_curves", name, curve), "curves")
+TITLES = {"labels": tr("Score against labels"), "layers": tr("Layer by layer")}
+curves = ["zero-shot"] if name == "zero-shot" else curves_of(EXPERIMENTS[name])
+kind = SERIES[curves[0]].axis if curves[0] in SERIES else curves[0]
+section(TITLES.get(kind, tr("How the arms trained")), CAPTIONS[kind])
+for number, curve in enumerate(curves):
+    show(call("figures.experiment_curves", name, curve), f"curves-{number}" if number else "curves")
 
 section(
     tr("Every claim"),
     tr(
-        "“Not resolved” does not mean “no effect”. Several of the published gaps are half a point, "
-        "and a disagreement at this size need not hold at the papers'."
+        "“No difference” comes with the largest gap that the runs allow. A claim can't be tested "
+        "if our models never learnt what it is about. A disagreement at our size need not hold at "
+        "the papers'."
     ),
 )
 show(call("figures.verdicts"), "verdicts")
