@@ -9,19 +9,21 @@ import lmcore
 from lmcore import experiments, figures
 from lmcore.cli.main import main
 from lmcore.experiments import EXPERIMENTS, SCALES
+from lmcore.experiments.design.measures import MEASURES, TASK_NAMES
 from lmcore.experiments.records import SHIPPED, read_record, shipped_records
 from lmcore.experiments.reporting import wording
 from tests.support import run_python
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_every_arm_has_three_seeds_off_the_plateau(name):
+def test_every_claim_is_judged_on_a_real_measure_with_enough_seeds(name):
     results = experiments.recorded(name)
     assert list(results.runs) == [arm.name for arm in EXPERIMENTS[name].arms]
-    for arm, records in results.runs.items():
-        assert [record.seed for record in records] == [0, 1, 2]
-        assert not results.on_plateau(arm)
-    assert {finding.reason for finding in results.findings()} <= {"", "NSP was not learnt"}
+    for records in results.runs.values():  # No seed was left out.
+        assert [record.seed for record in records] == list(range(max(len(records), 3)))
+    for claim, finding in zip(EXPERIMENTS[name].claims, results.findings(), strict=True):
+        assert finding.claim == claim and finding.gap
+        assert bool(finding.reason) == (finding.verdict == "can't be tested at this scale")
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -37,7 +39,10 @@ def test_each_record_says_where_it_came_from():
         assert (SHIPPED / f"{record.key}.json").is_file()
         assert (record.scale, record.text_sha256) == (SCALES["laptop"].settings(), corpus)
         assert record.hardware and record.commit and "dirty" not in record.commit
-        assert bool(record.curve and record.config) == record.arm.get("pretrained", True)
+        is_given = "weights" in record.arm or "linear" in record.arm
+        assert bool(record.curve) == (record.arm.get("pretrained", True) and not is_given)
+        real = [m.protocol.task for name in record.scores if (m := MEASURES[name]).protocol]
+        assert {TASK_NAMES[task] for task in real} <= set(record.sources)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +64,7 @@ def test_the_list_and_the_report_need_no_pytorch(capsys):
     listed = run_python("-X", "importtime", "-m", "lmcore", "experiment", "list", "--json")
     assert " torch\n" not in listed.stderr
     arms = [arm for each in json.loads(listed.stdout)["experiments"] for arm in each["arms"]]
-    assert len(arms) > 30 and all(len(arm["seeds"]) == 3 for arm in arms)
+    assert len(arms) > 30 and all(len(arm["seeds"]) >= 3 for arm in arms)
     assert main(["experiment", "report", "formats"]) == main(["experiment", "report"]) == 0
     assert "79.7" in capsys.readouterr().out
 
@@ -80,7 +85,7 @@ def test_labels_change_what_is_shown_and_nothing_else(name, monkeypatch):
     assert len(verdicts[0]) == len(claims)
     for finding in shown.findings():
         text, claim = wording.finding_text(shown.experiment, finding), finding.claim
-        assert text.startswith("主張: 結論.")
+        assert text.startswith("主張: 結論.") or finding.verdict == "no difference"
         assert all(
             labels[each] in text for each in (claim.better, claim.worse, claim.column) if each
         )

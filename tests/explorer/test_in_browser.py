@@ -184,9 +184,10 @@ def test_upload_stop_reload_and_start_resumes_the_same_run(visit, server, text_f
 
 def test_experiments(visit):
     page = visit("experiments")
-    button(page, "Commas, frozen").click()
-    expect(page.get_by_text("with a linear layer on the frozen model")).to_be_visible()
-    expect(page.locator(".dot")).to_have_count(9)
+    button(page, "QNLI, frozen").click()
+    expect(page.get_by_text("whether a sentence answers a question")).to_be_visible()
+    runs = lmcore.experiments.recorded("objective").runs.values()
+    expect(page.locator(".dot")).to_have_count(sum(map(len, runs)))
     page.get_by_text("Single sentences hurt").click()
     expect(page.get_by_text("The experiment is “formats”")).to_have_count(3)
     link = page.get_by_role("link", name="Read the chapter")

@@ -126,3 +126,9 @@ def test_a_gpt_guesses_the_blank_wherever_it_is(blank):
 def test_each_kind_of_curve_has_its_own_caption():
     assert "training losses" in markup(open_page("experiments"))
     assert "training losses" not in markup(open_page("experiments", experiment="zero-shot"))
+    for name, words in {
+        "labels": "how many labels",
+        "frozen-layers": "one layer of each",
+        "gpt1-ablations": "step of fine-tuning",
+    }.items():
+        assert words in markup(open_page("experiments", experiment=name))
