@@ -51,7 +51,8 @@ def read_statements(path: Path) -> tuple[list[ast.stmt], list[str]]:
         pieces = _code_cells(path) if is_notebook else [read_text(path)]
     except InputError as error:
         return [], [translate(error)]
-    statements, problems = [], []
+    statements: list[ast.stmt] = []
+    problems: list[str] = []
     for number, piece in enumerate(pieces, start=1):
         try:
             statements += _parse(piece, is_notebook)

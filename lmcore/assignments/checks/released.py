@@ -45,7 +45,7 @@ def _match(name: PathLike, names: Names) -> Feedback:
     config = checkpoint.model.config
     sizes = {size: getattr(config, size) for size in SIZES}
     is_bert = config.traits.masked_lm
-    free = {"dropout": config.dropout, "attention_dropout": config.attention_dropout}
+    free = {each: getattr(config, each) for each in ("dropout", "attention_dropout")}
     if config != replace(BERT_BASE if is_bert else GPT1, **sizes, **free):
         raise InputError(
             Text("{name} is not a GPT-1, or a BERT with both heads. Choose one that is.", name=name)

@@ -66,8 +66,8 @@ class Block(nn.Module):
     def forward(self, hidden: Tensor, allowed: Tensor) -> Tensor:
         """The shapes are those of Attention."""
         hidden = self.attention_norm(hidden + self.attention(hidden, allowed))
-        hidden = self.feed_forward_norm(hidden + self.narrow(self.gelu(self.widen(hidden))))
-        return hidden
+        result: Tensor = self.feed_forward_norm(hidden + self.narrow(self.gelu(self.widen(hidden))))
+        return result
 
     def load(self, weights: dict[str, Any]) -> None:
         """Copy in "attention", "attention_norm", "widen", "narrow" and "feed_forward_norm".
