@@ -11,8 +11,8 @@ from lmcore.text.words import is_segmented, is_unspaced
 
 EXAMPLE = (
     "The old man took off his hat and sat down by the fire. It was a very long time before he "
-    "spoke again, and his voice was then so unrecognisable that nobody in the room dared to answer. "
-    "Outside, the rain had stopped."
+    "spoke again, and his voice was then so unrecognisable that nobody in the room dared to "
+    "answer. Outside, the rain had stopped."
 )
 CHINESE_EXAMPLE = (
     "老人 脫下 帽子 ， 在 火爐 旁邊 坐 了 下來 。 過 了 很久 他 才 再 開口 ， 聲音 變得 十分 陌生 "

@@ -80,7 +80,7 @@ def test_parameters(visit):
 
 def test_tokenizers(visit):
     page = visit("tokenizers")
-    expect(page.locator(".callout")).to_contain_text("e5 8c 97")
+    expect(page.locator(".figure").first).to_contain_text("e5 8c 97")
     type_into(page, "A word or two", "the")
     expect(page.get_by_text("merges: 3 pieces")).to_be_visible()
     button(page, "Merge").click()
@@ -95,8 +95,10 @@ def test_inputs(visit):
     expect(page.get_by_text("<delimiter>")).to_have_count(2)
     button(page, "B is random").click()
     expect(page.get_by_text("Of 1 so far")).to_be_visible()
-    page.get_by_role("button", name=re.compile("doc-sentences")).first.click()
-    expect(page.locator(".callout").last).to_contain_text("DOC-SENTENCES")
+    sequence = page.get_by_role("button", name=re.compile("doc-sentences")).last
+    sequence.click()
+    expect(sequence).to_have_attribute("aria-pressed", "true")
+    expect(page).to_have_url(re.compile("padding=1.*sequence="))
 
 
 def test_inside(visit):

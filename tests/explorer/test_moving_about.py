@@ -160,8 +160,8 @@ def test_the_chinese_home_page_leads_to_chinese_examples(visit):
 def test_a_lost_connection_loses_no_setting(visit):
     page = visit("masks")
     page.add_init_script(
-        "WebSocket = class extends WebSocket { constructor(...all) { super(...all); socket = this "
-        "} }"
+        """WebSocket = class extends WebSocket {
+          constructor(...all) { super(...all); window.socket = this } }"""
     )
     page.reload()
     type_into(page, "Text", "Still here.")

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 import lmcore
@@ -76,7 +74,8 @@ def test_an_untied_output_adds_a_table():
     # RoBERTa's further tokens have a row in each table, and a bias.
     assert f"{19_743 * (2 * 768 + 1):,}" in markup(app)
     app = open_page("parameters", preset="gpt1", tied="false", view="comparison")
-    assert "147.6M" in json.dumps(charts(app)) and "116.5M" not in json.dumps(charts(app))
+    bars = [trace for trace in charts(app)[0]["data"] if trace["type"] == "bar"]
+    assert sum(bar["x"][0] for bar in bars) == 116_534_784 + 40_478 * 768
 
 
 def test_one_visitors_heads_stay_on_for_another():
@@ -114,8 +113,7 @@ def test_a_gpt_guesses_the_blank_wherever_it_is(blank):
         app = open_page("inside", model="course-gpt", text=f"{before} {blank} hat and sat.")
         shown = widgets(app)[0]["tokens"]
         assert shown[-3:] == ["he", "took", "off"]
-        read = before if len(shown) < 40 else " ".join(shown)
-        [expected] = lmcore.next_tokens("course-gpt", read, top_k=1)
+        [expected] = lmcore.next_tokens("course-gpt", before, top_k=1)
         assert widgets(app)[1]["panels"][0]["guesses"][0][1] == pytest.approx(
             expected.probability, rel=1e-3
         )
