@@ -77,29 +77,38 @@ def test_every_check_that_a_cell_ends_on_is_true(site, page):
     assert "✗" not in printed(site, page)
 
 
-@pytest.mark.parametrize("page", ["gpt-pretraining", "bert-pretraining", "capstone"])
-def test_the_chapters_run_beats_the_unigram_baseline(site, page):
-    losses = re.search(
-        r">done, .*?held-out ([\d.]+), unigram ([\d.]+)", html(site, f"chapters/{page}")
+@pytest.mark.parametrize("page", CHAPTERS)
+def test_a_chapter_guards_its_text_and_the_page_hides_that(site, page):
+    assert re.search(r"^:tags: \[remove-cell.*\n(?:.+\n)*?assert ", source(page), re.M)
+    assert '<span class="k">assert</span>' not in "".join(
+        re.findall(r'class="cell_input.*?</pre>', html(site, page), re.S)
     )
-    assert float(losses[1]) < float(losses[2]) - 1
+
+
+@pytest.mark.parametrize("model", ["gpt", "bert", "roberta"])
+def test_each_released_model_runs_in_two_chapters_or_more(model):
+    assert sum(f"needs-{model}" in source(page) for page in CHAPTERS) >= 2
+
+
+def test_the_standard_terms_are_in_the_chapters_and_the_glossary():
+    terms = "self-attention multi-head cross-entropy warm-up unsupervised semi-supervised"
+    terms += " self-supervised post-ln pre-ln dropout adam precision recall tf-idf encoder"
+    defined = " ".join(re.findall(r"\*\*([^*]+)\*\*", "".join(map(source, CHAPTERS)))).lower()
+    glossary = source("reference/glossary").lower()
+    assert [term for term in terms.split() if term not in defined or term not in glossary] == []
 
 
 @pytest.mark.parametrize(
-    "page, smaller, larger",
+    "chapter, paper",
     [
-        ("why-pretrain", "^reading the words:", "^counting words:"),
-        ("bert-inputs", "^both sides", "^left only"),
-        ("bert-inputs", "^both sides", "^right only"),
-        ("masked-lm", "^keep", "^mask"),
-        ("bert-pretraining", "^length 512:", "^length  32:"),
-        ("bert-pretraining", "^the commoner answer:", "^counting shared tokens:"),
-        ("roberta-scale", "^   128", "^  4096"),
-        ("roberta-scale", r"^  4096 +\S+", "^  4096"),
+        ("gpt-pretraining", "language_understanding_paper.pdf"),
+        ("bert-inputs", "aclanthology.org/N19-1423"),
+        ("roberta-inputs", "arxiv.org/abs/1907.11692"),
     ],
 )
-def test_the_cells_come_out_as_the_text_says(site, page, smaller, larger):
-    assert number(site, page, smaller) < number(site, page, larger)
+def test_each_paper_is_linked(chapter, paper):
+    for page in ("index", f"chapters/{chapter}", "reference/bibliography"):
+        assert paper in source(page)
 
 
 def test_a_local_build_offers_notebooks_and_no_colab_button(site):
