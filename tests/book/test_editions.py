@@ -109,7 +109,10 @@ def test_the_switch_keeps_the_page_and_the_section(visit):
     for name, folder in (("繁體中文", "zh-TW/"), ("English", "")):
         page.wait_for_load_state()
         expect(page.locator("#the-loss > h2")).to_be_in_viewport()
-        page.get_by_role("link", name=name, exact=True).click()
+        switch = page.get_by_role("link", name=name, exact=True)
+        expect(switch).to_be_in_viewport(ratio=1)
+        box = switch.bounding_box()  # Playwright's own click may scroll the page first.
+        page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
         page.wait_for_url(f"**/{folder}chapters/masked-lm.html#the-loss")
         expect(page.locator("html")).to_have_attribute("lang", folder.strip("/") or "en")
 
