@@ -204,8 +204,9 @@ def test_no_label_is_tiny_or_cut_off_and_no_control_too_small(show, gallery, lan
     page = show(*gallery.values(), language=language, width=width)
     assert page.evaluate(FAULTS) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    for english in ("Word to guess", "running total", "It answers"):
-        expect(page.get_by_text(english)).to_have_count(int(language == "en"))
+    for english in ("Word to guess", "running total", "It answers “"):
+        drawn = page.locator(".figure, .js-plotly-plot").filter(has_text=english)
+        expect(drawn).to_have_count(int(language == "en"))
 
 
 def test_every_label_has_its_translation():
