@@ -90,7 +90,7 @@ def tell(message: str | InputError) -> DeltaGenerator:
     box = st.container(border=True)
     row = box.container(horizontal=True, wrap=False, vertical_alignment="center")
     row.markdown(":primary[:material/info:]", width="content")
-    row.text(translate(message))
+    row.text(translate(message), width="stretch")
     return box
 
 

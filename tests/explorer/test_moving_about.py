@@ -158,7 +158,7 @@ def test_the_chinese_home_page_leads_to_chinese_examples(visit):
 
 
 def test_a_lost_connection_loses_no_setting(visit):
-    page = visit("masks")
+    page = visit("masks?padding=5")
     page.add_init_script(
         """WebSocket = class extends WebSocket {
           constructor(...all) { super(...all); window.socket = this } }"""
@@ -168,10 +168,14 @@ def test_a_lost_connection_loses_no_setting(visit):
     expect(page).to_have_url(re.compile("text=Still"))
     session = page.evaluate("lmcoreAddress.session")
     # The server is asked for a session that it does not have, as after a long sleep.
+    page.wait_for_function(AT_REST)
     page.evaluate(
         """WebSocket = class extends WebSocket {
           constructor(url, protocols) { super(url, protocols.slice(0, 2)) } }; socket.close()"""
     )
+    page.wait_for_function("socket.readyState === WebSocket.OPEN")
+    page.get_by_text("The Python for this").first.click()  # Streamlit waits to be asked for a run.
     page.wait_for_function("old => lmcoreAddress.session !== old", arg=session)
+    page.wait_for_function(AT_REST)
     expect(page.get_by_role("textbox", name="Text", exact=True)).to_have_value("Still here.")
     expect(page).to_have_url(re.compile("text=Still"))
