@@ -111,6 +111,14 @@ def as_plain(value: Any) -> Any:
     return list(map(as_plain, value)) if isinstance(value, list | tuple | range) else value
 
 
+def _by_shape(value: Any) -> str:
+    is_tensor = isinstance(value, torch.Tensor)
+    return f"<tensor {list(value.shape)}>" if is_tensor else " ".join(repr(value).split())
+
+
 def _quote(value: Any) -> str:
     text = " ".join(repr(value).split())
+    if len(text) > LONGEST_QUOTE and isinstance(value, tuple):
+        # The first tensor's numbers would crowd out the other arguments.
+        text = f"({', '.join(map(_by_shape, value))})"
     return text[:LONGEST_QUOTE] + "…" * (len(text) > LONGEST_QUOTE)

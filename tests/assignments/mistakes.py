@@ -112,6 +112,8 @@ MISTAKES = {
         ("other[rng.randrange(len(other)) :]", "other", "gives it away"),
         ("rng.randrange(1, len", "rng.randrange(0, len", "is empty"),
         ("rng.random() < 0.5", "rng.random() < 0.6", "half should"),
+        ("a[-max(room - len(b), room // 2) :]", "a[: max(room - len(b), room // 2)]", "no longer"),
+        ("b[: room - len(a)]", "b[len(a) - room :]", "no longer"),
     ],
     "batch": [
         ("padded(labels, -100)", "padded(labels, pad_id)", "labels with -100"),
@@ -123,6 +125,7 @@ MISTAKES = {
         ("ignore_index=-100)", 'reduction="none").mean()', "number of targets"),
         ("next_logits, is_random)", "next_logits, 1 - is_random)", "Class 0"),
         ("masked + ", "masked.item() + ", "both heads"),
+        (".flatten(0, 1), labels.flatten()", ", labels", "<tensor [2, 4, 5]>, <tensor [2, 2]>"),
     ],
     "load-bert": [
         ('name.replace(".gamma", ".weight").replace(".beta", ".bias")', "name", "gamma"),

@@ -18,6 +18,9 @@ from lmcore.messages import Text
 
 PAD, CLS, SEP, MASK, VOCAB_SIZE, IGNORE = 0, 2, 3, 4, 1000, -100
 SPECIAL = {PAD, 1, CLS, SEP, MASK}
+Sizes = list[list[int]]  # The length of each sentence of each document.
+SHORT_DOCUMENTS = [[3, 2, 4, 2, 3], [2, 9, 2], [4], [9, 3, 2, 2], [2, 3], [3, 3, 2, 4, 2, 3]]
+LONG_DOCUMENTS = [[3] * 33] * 2
 _OWN_RNG = Text("The same seed gives different results. Draw every random number from `rng`.")
 
 
@@ -103,9 +106,8 @@ def check_masker(names: Names) -> str:
     )
 
 
-def _documents() -> list[list[list[int]]]:
+def _documents(sizes: Sizes = SHORT_DOCUMENTS) -> list[list[list[int]]]:
     """The ids count upwards, so each says where it is from."""
-    sizes = [[3, 2, 4, 2, 3], [2, 9, 2], [4], [9, 3, 2, 2], [2, 3], [3, 3, 2, 4, 2, 3]]
     numbers = [count(100 * (number + 1)) for number in range(len(sizes))]
     return [
         [[next(ids) for _ in range(size)] for size in document]
@@ -113,11 +115,14 @@ def _documents() -> list[list[list[int]]]:
     ]
 
 
-def _pair(make: Function, length: int, rng: random.Random) -> tuple[list[int], list[int], bool]:
-    documents = _documents()
+def _pair(
+    make: Function, length: int, rng: random.Random, sizes: Sizes = SHORT_DOCUMENTS
+) -> tuple[list[int], list[int], bool]:
+    documents = _documents(sizes)
     ids, segments, is_random = as_plain(make(documents, length, CLS, SEP, rng))
     require(
-        documents == _documents(), Text("The documents were changed. Copy what you take from them.")
+        documents == _documents(sizes),
+        Text("The documents were changed. Copy what you take from them."),
     )
     require(
         ids[:1] == [CLS] and ids[-1] == SEP and ids.count(SEP) == 2,
@@ -171,6 +176,15 @@ def check_pairs(names: Names) -> str:
         len({b[0] for _, b, is_random in whole if is_random}) > len(_documents()),
         Text(
             "A random B always starts its document, which gives it away. Draw its first sentence."
+        ),
+    )
+    # BERT's code loses a few tokens at the cut, so a gap smaller than a pair passes.
+    long = [_pair(make, 16, rng, LONG_DOCUMENTS) for _ in range(100)]
+    require(
+        fmean(b[0] - a[-1] for a, b, is_random in long if not is_random) < 16,
+        Text(
+            "In a long document, B no longer follows A. Shorten A from its start, and B from "
+            "its end."
         ),
     )
     again = [_pair(make, 64, random.Random(1)) for _ in range(12)]

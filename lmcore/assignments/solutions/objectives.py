@@ -35,7 +35,8 @@ def make_pair(
 
     A document is a list of sentences, and a sentence is a list of ids. A and B are each one or
     more consecutive sentences. Half of the time B follows A, and otherwise it is from another
-    document. Shorten them so that the whole has `length` ids at most. Draw only from `rng`.
+    document. Shorten A from its start and B from its end, so that the whole has `length` ids at
+    most. Draw only from `rng`.
     """
     number = rng.choice([n for n, document in enumerate(documents) if len(document) > 1])
     cut = rng.randrange(1, len(documents[number]))
