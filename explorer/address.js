@@ -2,7 +2,7 @@
 
 /**
  * @typedef {Record<string, string[]>} Edits An empty list takes the key out of the address.
- * @typedef {{ session: string, edits: Map<string, Edits> }} Known
+ * @typedef {{ session: string, edits: Map<string, Edits>, unheard: Map<string, Edits> }} Known
  * @typedef {object} Data
  * @property {string} session
  * @property {string[]} pages The first is the home page.
@@ -24,7 +24,7 @@ function write(known, visit) {
   const edits = known.edits.get(visit ?? "");
   if (!edits) return;
   const url = new URL(location.href);
-  for (const [key, values] of Object.entries(edits)) {
+  for (const [key, values] of Object.entries({ ...edits, ...known.unheard.get(visit ?? "") })) {
     if (JSON.stringify(url.searchParams.getAll(key)) === JSON.stringify(values)) continue;
     url.searchParams.delete(key);
     for (const value of values) url.searchParams.append(key, value);
@@ -36,13 +36,48 @@ function write(known, visit) {
   if (parent !== window) parent.postMessage(message, location.origin);
 }
 
+/**
+ * A busy server may never hear of text that was typed just before a click on a link.
+ * @param {Known} known
+ */
+function keepLastTyping(known) {
+  /** @type {HTMLInputElement | undefined} */
+  let box;
+  addEventListener(
+    "input",
+    ({ target }) => {
+      box = /** @type {HTMLInputElement} */ (target);
+      known.unheard.delete(history.state?.visit);
+    },
+    true,
+  );
+  addEventListener(
+    "click",
+    ({ target }) => {
+      const visit = history.state?.visit;
+      if (!(target instanceof Element) || !target.closest("a:not([target=_blank])") || !box?.isConnected) return;
+      const holder = box
+        .closest("[data-testid=stTextInput], [data-testid=stTextArea]")
+        ?.closest("[class*=st-key-]");
+      const key = holder?.className.match(/st-key-([a-z]+)-[0-9a-f]{8,}/)?.[1];
+      if (key && visit && new URL(location.href).searchParams.get(key) !== box.value) {
+        known.unheard.set(visit, { [key]: [box.value] });
+        write(known, visit);
+      }
+      box = undefined;
+    },
+    true,
+  );
+}
+
 /** @param {string} session */
 function begin(session) {
   /** @type {Known} */
-  const known = { session, edits: new Map() };
+  const known = { session, edits: new Map(), unheard: new Map() };
   // An edit just before a click on the menu is answered too late for its entry. It is put in on
   // the way back, before Streamlit reads the address.
   addEventListener("popstate", () => write(known, history.state?.visit), { capture: true });
+  keepLastTyping(known);
   return known;
 }
 

@@ -9,6 +9,7 @@ import lmcore
 from lmcore.cli.main import main
 from lmcore.hardware import choose_hardware
 from tests.devices import pretend
+from tests.experiments.support import write_tasks
 from tests.support import FAMILIES, speeches
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -41,6 +42,11 @@ def text_folder(tmp_path_factory):
     for number, text in enumerate(speeches(12)):
         (folder / f"{number:02}.txt").write_text(text[:12_000], encoding="utf-8")
     return folder
+
+
+@pytest.fixture(scope="session")
+def task_folder(tmp_path_factory):
+    return write_tasks(tmp_path_factory.mktemp("tasks"))
 
 
 @pytest.fixture(scope="session")

@@ -156,17 +156,22 @@ def test_every_public_name_that_can_meet_a_device_is_called_above():
     assert [name for name in lmcore.__all__ if meets_a_device(name) and name not in called] == []
 
 
-def test_an_experiment_scores_every_measure(device, text_folder, tmp_path, monkeypatch):
+def test_an_experiment_scores_every_measure(
+    device, text_folder, task_folder, tmp_path, monkeypatch
+):
     method = replace(METHOD, probe_steps=2, context_gain_tokens=256, loss_tokens_per_example=16)
     monkeypatch.setattr("lmcore.experiments.running.runner.METHOD", method)
     monkeypatch.setattr("lmcore.training.pretrain.job.HELDOUT_TOKENS", 1)
     arms = experiments.Arm("masked", format="segment-pair"), experiments.Arm("causal", family="gpt")
-    everything = experiments.Experiment(name="all", title="", arms=arms, measures=tuple(MEASURES))
+    plain = tuple(name for name, measure in MEASURES.items() if not measure.protocol)
+    measures = (*plain, "pos-64", "pos-labels-25", "pos-layers-1")  # Each way to use a real task.
+    everything = experiments.Experiment(name="all", title="", arms=arms, measures=measures)
     options = {"seeds": 1, "text": text_folder, "out": tmp_path, "progress": False}
+    options["data"] = task_folder
     with offline(BRIEFEST):
         records = [r for [r] in experiments.run(everything, SHRUNK_SCALE, **options).runs.values()]
     scored = {name: v for r in records for name, v in r.scores.items() if v is not None}
-    assert scored.keys() == MEASURES.keys() and all(map(math.isfinite, scored.values()))
+    assert scored.keys() == set(measures) and all(map(math.isfinite, scored.values()))
     assert {record.hardware for record in records} == {choose_hardware(device.type).describe()}
 
 

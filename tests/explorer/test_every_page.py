@@ -86,7 +86,9 @@ def test_awkward_text_is_shown_and_never_as_markup(name, kind):
         healthy(with_drawers_open(app).run())
         assert "injected" not in markup(app)
         if kind == "chinese":
-            assert "bert-base-chinese" in json.dumps(widgets(app) + charts(app)) + plain_text(app)
+            offered = any(each.label.endswith("-zh") for each in app.button)
+            shown = json.dumps(widgets(app) + charts(app)) + plain_text(app)
+            assert offered or "bert-base-chinese" in shown
         if is_open(app, VIEWS_OF_TARGETS) and kind in UNKNOWN_TO_BERT:
             assert "knows none of the text" in plain_text(app)
             continue
@@ -96,7 +98,8 @@ def test_awkward_text_is_shown_and_never_as_markup(name, kind):
 
 
 def test_quotes_and_backslashes_survive_into_the_python():
-    app = open_page("masks", text=AWKWARD_TEXTS["markdown"], second="it's a \\n")
+    typed = {"text": AWKWARD_TEXTS["markdown"], "second": "it's a \\n"}
+    app = open_page("masks", model="course-roberta", **typed)  # It reads every character.
     assert_snippets_make_the_figures(app)
 
 

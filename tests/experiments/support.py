@@ -1,7 +1,5 @@
 import random
 
-import pytest
-
 WORDS = {
     "DET": ["the", "a", "every"],
     "NOUN": ["ship", "nation", "bank", "war", "treaty", "people"],
@@ -9,10 +7,9 @@ WORDS = {
 }
 
 
-@pytest.fixture(scope="session")
-def task_folder(tmp_path_factory):
+def write_tasks(folder):
     """Made-up files in the layouts of UD English EWT, SST-2 and QNLI."""
-    folder, rng = tmp_path_factory.mktemp("tasks"), random.Random(0)
+    rng = random.Random(0)
 
     def tagged():
         tags = rng.choice([["DET", "NOUN", "VERB"], ["NOUN", "VERB", "DET", "NOUN"]])
