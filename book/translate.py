@@ -90,7 +90,7 @@ def check(edition: Edition, given: list[str], strict: bool) -> int:
     pages = [full_name(edition, name) for name in given] or edition.pages
     findings = [finding for page in pages for finding in review(edition, page)]
     findings += () if given else strays(edition)
-    print(*findings or ["Every translation is there, and up to date."], sep="\n")
+    print("\n".join(map(str, findings)) or "Every translation is there, and up to date.")
     is_strict = strict or edition.settings["strict"]
     return int(any(is_strict or finding.state == "faulty" for finding in findings))
 

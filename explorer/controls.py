@@ -5,6 +5,7 @@ A value there that the control could not have gives way to the default.
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import Any
 
 import streamlit as st
 
@@ -74,7 +75,7 @@ def choice(
     value: the present one, if the caller reads the address in a way of its own.
     """
     value = value or [default, *read_options(key, options)][-1]
-    shown = {"format_func": options.__getitem__, "required": True, "wrap": True}
+    shown: dict[str, Any] = {"format_func": options.__getitem__, "required": True, "wrap": True}
     st.pills(label, list(options), default=value, **(shown | bound(key, default, options=options)))
     return value
 

@@ -89,7 +89,8 @@ def offer_readers(
     any_language: only tokens are shown, so it does not matter what a model has learnt.
     """
     typed = [text.value.replace("[MASK]", " ").replace("<mask>", " ") for text in texts]
-    sentences, switches = [], {}
+    sentences: list[str] = []
+    switches = {}
     for model in models:
         if not (trouble := _trouble(model.name, typed, any_language)):
             continue

@@ -99,7 +99,7 @@ def current_language() -> str:
 def catalogue(language: str) -> dict[str, str]:
     """Every translation into one language. English has none."""
     require_choice("language", language, list(LANGUAGES))
-    found = {}
+    found: dict[str, str] = {}
     for path in sorted((LOCALE / language).glob("*.po")):
         from babel.messages.pofile import read_po  # English needs no catalogue, nor its reader.
 

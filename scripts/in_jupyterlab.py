@@ -28,7 +28,12 @@ SETTINGS = {
     "@jupyterlab/apputils-extension:themes": {"adaptive-theme": True},
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
 }
-LAST_CELL = {"cell_type": "code", "id": "last", "metadata": {}, "execution_count": None}
+LAST_CELL: dict[str, object] = {
+    "cell_type": "code",
+    "id": "last",
+    "metadata": {},
+    "execution_count": None,
+}
 
 
 def check_in_jupyterlab(path: Path, kernel: Environment, screenshots: Path | None) -> None:

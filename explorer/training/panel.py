@@ -23,7 +23,7 @@ def training_panel() -> None:
     running = _is_running()
     with st.container(border=True):
         source, family, tokens = _choose_a_run()
-        run = source and runs.find_run(source, family, tokens)
+        run = runs.find_run(source, family, tokens) if source else None
         if source and not running:
             st.caption(_what_start_does(source, family, tokens, run))
         with st.container(horizontal=True):

@@ -80,10 +80,10 @@ class Method:
         own = self.real_tasks
         rate = max(own.rate * min(64 / model.width, 1) ** 2, own.base_rate)
         # In a few steps, a new head would hardly move at the rate that suits a large body.
-        rates = {"learning_rate": rate, "head_rate": own.rate / rate}
+        head_rate, usual = own.rate / rate, self.finetuning.optimisation
         return replace(
             self.finetuning,
-            optimisation=replace(self.finetuning.optimisation, **rates),
+            optimisation=replace(usual, learning_rate=rate, head_rate=head_rate),
             batch_size=min(self.finetuning.batch_size, task.labels // own.batches),
             epochs=task.epochs * (own.control_epochs if arm.is_control else 1),
             max_length=min(self.finetuning.max_length, model.max_length),

@@ -4,7 +4,7 @@ from lmcore.errors import require_choice
 from lmcore.experiments.design.declarations import Experiment
 from lmcore.experiments.papers import bert, gpt, released, roberta
 
-EXPERIMENTS = {
+EXPERIMENTS: dict[str, Experiment] = {
     experiment.name: experiment
     for source in (gpt, bert, roberta, released)
     for experiment in source.EXPERIMENTS

@@ -1,6 +1,6 @@
 """Scores an arm on the real labelled tasks. Nothing is selected on the examples that are scored."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
@@ -193,7 +193,7 @@ def _linear_accuracy(training: Dataset, test: Dataset) -> float:
     return _accuracy(test, said)
 
 
-def _accuracy(test: Dataset, said: list[object]) -> float:
+def _accuracy(test: Dataset, said: Sequence[object]) -> float:
     return kind_named(test.task.kind).metrics(test.task, test.items, said)["accuracy"]
 
 

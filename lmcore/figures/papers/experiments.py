@@ -49,7 +49,7 @@ def experiment(results: str | Results, *others: Results | Sequence[Results]) -> 
             design.caveat,
         ],
     }
-    said = [Text("{title}: each seed's score in each arm.", title=design.title)]
+    said: list[str] = [Text("{title}: each seed's score in each arm.", title=design.title)]
     for finding in sets[0].findings():
         said += [wording.claim_text(finding), wording.evidence_text(design, finding)]
     return Widget("experiment", joined(said), data)

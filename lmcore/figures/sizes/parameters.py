@@ -38,7 +38,9 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
     groups = {group: size for group, size in count.by_group().items() if size}
     group_of = {part.name: part.group for part in count.parts}
     # Each box is (id, parent, label, size, colour).
-    boxes = [("model", "", Text("whole model"), count.total, "#d5d8dc")]
+    boxes: list[tuple[str, str, str, int, str]] = [
+        ("model", "", Text("whole model"), count.total, "#d5d8dc")
+    ]
     boxes += [
         (group, "model", title(group), size, colours.PARAMETER_GROUPS[group])
         for group, size in groups.items()
@@ -95,7 +97,7 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
     whole = [{"level": "model"}, {"updatemenus[0].active": 0}]
     back = {"label": Text("Zoom out"), "method": "update", "args": whole}
     right = {"x": 1, "xanchor": "right"}
-    look = {"bgcolor": "#eceef0", "font": {"color": _INK, "size": 14}}
+    look: dict[str, object] = {"bgcolor": "#eceef0", "font": {"color": _INK, "size": 14}}
     look |= {"y": 1, "yanchor": "bottom", "pad": {"b": 6, "l": 1, "r": 4}}
     return chart(
         [treemap],
@@ -154,7 +156,12 @@ def parameter_comparison(
     ]
     # plotly can't label a stack of bars with its total, but it can a stack of points. So unseen
     # points follow the bars, hidden with them, and a last one of zero says where they have got to.
-    stacked = {"y": rows, "stackgroup": "totals", "orientation": "h", "fill": "none"}
+    stacked: dict[str, object] = {
+        "y": rows,
+        "stackgroup": "totals",
+        "orientation": "h",
+        "fill": "none",
+    }
     stacked |= {"showlegend": False, "hoverinfo": "skip"}
     points = [
         go.Scatter(x=bar.x, legendgroup=bar.legendgroup, mode="none", **stacked) for bar in bars

@@ -22,7 +22,8 @@ class Command:
 
 def commands(parser: argparse.ArgumentParser, known: Mapping[str, str]) -> Iterator[Command]:
     """`known` describes the arguments that have no help, under keys such as "tokenize.text"."""
-    flags, children = [], []
+    flags = []
+    children: list[argparse.ArgumentParser] = []
     for number, group in enumerate(parser._action_groups):
         title = (group.title or "") if number > 1 else ""  # The first two are argparse's own.
         for action in group._group_actions:
