@@ -41,7 +41,7 @@ def test_maths_figures_quizzes_and_solutions_all_work_on_a_phone(visit, edition,
         else:
             control.click()
         assert figure.inner_html() != before
-    else:
+    elif charts:
         drawn_chart(page).locator(".legendtoggle").first.click()
         page.wait_for_function("document.querySelector('.chart').data[0].visible == 'legendonly'")
 
