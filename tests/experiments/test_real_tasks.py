@@ -19,11 +19,14 @@ from lmcore.checkpoints.hub import model_folder
 from lmcore.data.benchmarks import treebank
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment
+from lmcore.experiments.design.measures import MEASURES
+from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.running.frozen import Vectors
 from lmcore.experiments.running.labelled import Labelled, find_tasks
 from lmcore.experiments.running.pretrained import random_model
 from lmcore.experiments.running.real_tasks import climb
 from lmcore.figures.papers.experiment_curves import curves_of
+from lmcore.training.optimiser import build_optimiser
 
 pytestmark = pytest.mark.xdist_group("real tasks")
 SMALL = replace(
@@ -188,3 +191,14 @@ def test_the_search_for_a_rate_stops_past_the_best_or_at_its_limit(peak, tried):
 def test_a_setting_that_given_weights_would_ignore_is_refused(settings):
     with pytest.raises(lmcore.InputError, match="change nothing"):
         Arm("a", **settings)
+
+
+def test_a_large_body_learns_more_slowly_than_its_new_head():
+    recipe = METHOD.real_finetuning_for(
+        Arm("a"), lmcore.preset("bert-base"), MEASURES["pos-64"].protocol
+    )
+    model = torch.nn.ModuleDict(
+        {name: torch.nn.Linear(2, 2, bias=False) for name in ("transformer", "head")}
+    )
+    groups = build_optimiser(model, recipe.optimisation).param_groups
+    assert [group["lr"] * group["rate_share"] for group in groups] == pytest.approx([2e-4, 6e-3])
