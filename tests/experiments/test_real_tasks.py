@@ -24,7 +24,7 @@ from lmcore.experiments.design.method import METHOD
 from lmcore.experiments.running.frozen import Vectors
 from lmcore.experiments.running.labelled import Labelled, find_tasks
 from lmcore.experiments.running.pretrained import random_model
-from lmcore.experiments.running.real_tasks import climb
+from lmcore.experiments.running.rate_search import climb
 from lmcore.figures.papers.experiment_curves import curves_of
 from lmcore.training.optimiser import build_optimiser
 

@@ -13,6 +13,7 @@ from lmcore.experiments.design.declarations import Arm, Scale
 from lmcore.experiments.design.method import Method
 from lmcore.experiments.keys import method_settings, model_key
 from lmcore.experiments.running.language import zero_shot_scores
+from lmcore.experiments.running.rate_search import climb
 from lmcore.experiments.running.texts import Texts
 from lmcore.models.architectures import LanguageModel, build_model
 from lmcore.models.config import ModelConfig, preset
@@ -65,17 +66,14 @@ class Pretrainer:
 
     def _try_rates(self, arm: Arm) -> dict[float, float]:
         """Chosen on the validation documents, which are not those that any score is reported on."""
-        losses: dict[float, float] = {}
-        best = arm.rate
-        for _ in range(self.method.max_doublings):
-            for rate in (best, best / 2, best * 2):
-                if rate not in losses:
-                    run = self._train(replace(arm, rate=rate), self.method.tuning_seed).run
-                    assert run is not None
-                    losses[rate] = math.inf if run.status == "diverged" else run.heldout_loss
-            if best == (best := min(losses, key=losses.__getitem__)):
-                break
-        return losses
+
+        def negated_loss(rate: float) -> float:
+            run = self._train(replace(arm, rate=rate), self.method.tuning_seed).run
+            assert run is not None
+            return -math.inf if run.status == "diverged" else -run.heldout_loss
+
+        tried = climb(negated_loss, arm.rate, 2, self.method.max_doublings)
+        return {rate: -score for rate, score in tried.items()}
 
     def _train(self, arm: Arm, seed: int) -> Pretrained:
         method = method_settings(self.method)

@@ -1,6 +1,6 @@
 """Scores an arm on the real labelled tasks. Nothing is selected on the examples that are scored."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
@@ -18,6 +18,7 @@ from lmcore.experiments.running.frozen import Vectors
 from lmcore.experiments.running.labelled import Labelled, Rows, rows_of
 from lmcore.experiments.running.pretrained import random_model
 from lmcore.experiments.running.probe import logistic_regression
+from lmcore.experiments.running.rate_search import climb
 from lmcore.hardware import Hardware
 from lmcore.storage import read_json, write_json
 from lmcore.tasks.kinds import kind_named
@@ -166,21 +167,6 @@ class TaskScorer:
         path.parent.mkdir(exist_ok=True)
         write_json(path, found := {f"{rate:.3g}": score for rate, score in tried.items()})
         return found
-
-
-def climb(
-    score: Callable[[float], float], start: float, factor: float, steps: int
-) -> dict[float, float]:
-    """Each rate that was tried with its score, moving by `factor` towards the higher one."""
-    scores: dict[int, float] = {}
-    best = 0
-    for _ in range(steps):
-        for power in (best, best - 1, best + 1):
-            if power not in scores:
-                scores[power] = score(start * factor**power)
-        if best == (best := max(scores, key=scores.__getitem__)):
-            break
-    return {start * factor**power: scores[power] for power in sorted(scores)}
 
 
 def _at_rate(recipe: TaskRecipe, rate: float) -> TaskRecipe:
