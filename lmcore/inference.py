@@ -14,6 +14,7 @@ from lmcore.errors import NOT_NUMBERS, DivergedError, InputError, require_at_lea
 from lmcore.messages import Text
 from lmcore.models.architectures import LanguageModel, evaluating
 from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.models.speedups.decoding import Decoder, can_decode
 from lmcore.storage import PathLike
 from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
@@ -136,9 +137,13 @@ def token_stream(
     """Endless new tokens. Each is read once; the cache remembers the rest."""
     limit = model.config.max_length
     ids, unread, cache = list(prompt), prompt[-limit:], KeyValueCache(limit)
+    decoder = Decoder(model) if can_decode(model) else None
     while True:
-        logits = _require_numbers(_next_logits(model, unread, cache).cpu())
-        ids.append(sample(logits, temperature, top_k, generator))
+        if decoder and cache.length:
+            logits = decoder.logits(ids[-1], cache)
+        else:
+            logits = _next_logits(model, unread, cache).cpu()
+        ids.append(sample(_require_numbers(logits), temperature, top_k, generator))
         yield ids[-1]
         unread = ids[-1:]
         if cache.length == limit:  # The positions have run out: start again from the latest text.

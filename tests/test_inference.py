@@ -6,7 +6,9 @@ import transformers as hf
 
 import lmcore
 from lmcore.inference import sample, token_stream
-from tests.support import BERT, GPT1, GPT2, ROBERTA, released, small_model
+from lmcore.models.speedups.cache import KeyValueCache
+from lmcore.models.speedups.decoding import Decoder, can_decode
+from tests.support import BERT, GPT1, GPT2, ROBERTA, assert_agree, released, small_model
 
 
 @pytest.fixture
@@ -57,6 +59,31 @@ def test_generation_goes_on_past_the_last_position():
         ids.append(int(model(torch.tensor([ids])).logits[0, -1].argmax()))
     assert written[:22] == ids[3:]
     assert written[22] == model(torch.tensor([ids[-18:]])).logits[0, -1].argmax()
+
+
+@pytest.mark.parametrize("changes", [{"pre_norm": True}, {"gelu": "exact"}, {"gelu": "tanh"}])
+def test_the_decoder_gives_the_plain_models_logits(changes):
+    model, ids = small_model("gpt", **changes).eval(), torch.arange(5, 25)[None]
+    cache = KeyValueCache(model.config.max_length)
+    assert can_decode(model)
+    with torch.no_grad():
+        model(ids[:, :3], cache=cache)
+        wanted = model(ids, inspect=True).logits[0, 3:]
+    decoder = Decoder(model)
+    assert_agree(torch.stack([decoder.logits(int(id), cache) for id in ids[0, 3:]]), wanted)
+
+
+def test_generation_passes_over_no_hook_and_no_module_of_the_readers():
+    hooked, altered, calls = small_model("gpt"), small_model("gpt"), []
+    hooked.transformer.blocks[0].feed_forward.register_forward_hook(lambda *_: calls.append(1))
+    list(islice(token_stream(hooked, [5, 6]), 7))
+    assert len(calls) == 7
+
+    altered.transformer.blocks[0].feed_forward.activation = torch.nn.Tanh()
+    ids = [5, 6]
+    for _ in range(7):
+        ids.append(int(altered.eval()(torch.tensor([ids])).logits[0, -1].argmax()))
+    assert list(islice(token_stream(altered, [5, 6]), 7)) == ids[2:]
 
 
 def test_sampling_follows_temperature_and_top_k():
