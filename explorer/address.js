@@ -84,7 +84,8 @@ function begin(session) {
 /** @param {{ data: Data }} component */
 export default function ({ data }) {
   const known = (shared.lmcoreAddress ??= begin(data.session));
-  document.documentElement.lang = data.language;
+  // Even the same language, set again, would have every element styled anew.
+  if (document.documentElement.lang !== data.language) document.documentElement.lang = data.language;
   if (known.session !== data.session) {
     // After a lost connection, Streamlit sent the address without the edits. It must read it again.
     known.session = data.session;

@@ -1,6 +1,5 @@
 """Puts figures on a page, each with the Python that makes it."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, wraps
@@ -47,7 +46,7 @@ def show(figure: Call, key: str, fresh: bool = False) -> None:
     with polite_errors():
         result = evaluate(figure) if fresh else latest(figure, key)
         if isinstance(result, Widget):
-            data = {"json": json.dumps(result.payload), "language": current_language()}
+            data = {"json": result.payload_json, "language": current_language()}
             _component(result.name)(key=f"{key} figure {visit.current().edition}", data=data)
         elif isinstance(result, str):
             st.container(border=True).text(result)

@@ -29,7 +29,7 @@ export default function ({ parentElement, data }) {
     host.attachShadow({ mode: "open" });
     host.url = urlMemory();
   }
-  host.lang = data.language;
+  if (host.lang !== data.language) host.lang = data.language;
   if (host.drawn === data.json) return;
   host.drawn = data.json;
   mount(host.shadowRoot, JSON.parse(data.json), host.url.memory);

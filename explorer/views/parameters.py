@@ -68,7 +68,8 @@ def by_part() -> None:
             "token table takes over. Click a box to open it."
         )
     )
-    show(call("figures.parameter_treemap", config, **tying), "treemap")
+    by_layer = controls.switch(tr("Split each part by layer"), "by_layer")
+    show(call("figures.parameter_treemap", config, **tying, by_layer=by_layer), "treemap")
 
 
 def side_by_side() -> None:

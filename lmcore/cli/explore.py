@@ -101,6 +101,8 @@ def explore(options: argparse.Namespace) -> None:
         settings["server.maxUploadSize"] = MAX_UPLOAD_MB
         # A web page can't then reach the explorer by pointing its own name at this machine.
         settings["server.allowedHosts"] = [ADDRESS, "localhost"]
+        # No page has it in a frame, and the browser would check this list at every step of a run.
+        settings["client.allowedOrigins"] = []
     bootstrap.load_config_options(settings)
     arguments = (options.address, options.port, not (options.no_browser or hosted))
     threading.Thread(target=_announce, args=arguments, daemon=True).start()

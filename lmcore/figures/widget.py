@@ -1,8 +1,9 @@
 """A figure drawn by a few lines of JavaScript, from data that Python has already computed."""
 
 import hashlib
+import json
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from html import escape
 from typing import Any
 
@@ -11,6 +12,7 @@ from lmcore.figures.scripts import as_script, bundle, find
 from lmcore.messages import LANGUAGES, Text, current_language, translate
 
 LIVE = "data-lmcore-live"  # Marks a figure that the course models can redraw in the page.
+_NEVER_TRANSLATED = {int, float, bool, str, type(None)}
 # Scripts and styles that only some widgets carry.
 _EXTRAS: dict[str, tuple[str, ...]] = {"learning_snapshots": ("matrix.js",)}
 _EXTRAS |= dict.fromkeys(("experiment", "verdicts"), ("intervals.js", "intervals.css"))
@@ -35,6 +37,10 @@ class Widget:
         own = {"widget": self.name, "description": self.description}
         payload: dict[str, Any] = _in_every_language(self.data | own)
         return payload
+
+    @cached_property
+    def payload_json(self) -> str:
+        return json.dumps(self.payload, separators=(",", ":"))
 
     def to_html(self) -> str:
         """A fragment with everything in it: the data, the script and the styles."""
@@ -78,11 +84,7 @@ def _in_every_language(value: Any) -> Any:
         return {"$text": {language: value.in_language(language) for language in LANGUAGES}}
     if isinstance(value, dict):
         return {key: _in_every_language(each) for key, each in value.items()}
-    if isinstance(value, list | tuple) and value and not _is_numbers(value):
+    # A large model's attention is too many numbers to visit one by one.
+    if isinstance(value, list | tuple) and not _NEVER_TRANSLATED.issuperset(map(type, value)):
         return [_in_every_language(each) for each in value]
     return value
-
-
-def _is_numbers(row: list[Any] | tuple[Any, ...]) -> bool:
-    """A large model's attention is too many numbers to visit one by one."""
-    return set(map(type, row)) <= {int, float}

@@ -127,7 +127,8 @@ def _unknown_note(reading: Reading, tokenizer: Tokenizer) -> list[str]:
 
 def as_rolls(masked: Masked, tokenizer: Tokenizer) -> list[Roll]:
     labels = {id: label(tokenizer, id) for id in np.unique(masked.corrupted).tolist()}
+    names = {action.value: action.name.lower() for action in Action}
     return [
-        [(n, Action(action).name.lower(), labels[ids[n]]) for n, action in enumerate(row) if action]
+        [(n, names[action], labels[ids[n]]) for n, action in enumerate(row) if action]
         for row, ids in zip(masked.actions.tolist(), masked.corrupted.tolist(), strict=True)
     ]

@@ -32,8 +32,13 @@ def as_config(config: ModelConfig | str) -> ModelConfig:
     return find_config(config) if isinstance(config, str) else config
 
 
-def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = True) -> go.Figure:
-    """Area is parameters: by group, then by part, then (after a click) by layer."""
+def parameter_treemap(
+    config: ModelConfig | str = "bert-base", *, tied: bool = True, by_layer: bool = True
+) -> go.Figure:
+    """Area is parameters: by group, then by part, then (after a click) by layer.
+
+    by_layer: False stops at the parts. The layers' boxes take most of the time to draw.
+    """
     count = count_parameters(as_config(config), tied=tied)
     groups = {group: size for group, size in count.by_group().items() if size}
     group_of = {part.name: part.group for part in count.parts}
@@ -56,7 +61,7 @@ def parameter_treemap(config: ModelConfig | str = "bert-base", *, tied: bool = T
         for name, size in count.by_name().items()
     ]
     for part in count.parts:
-        if part.layer is not None:
+        if by_layer and part.layer is not None:
             layer, colour = (
                 Text("layer {layer}", layer=part.layer),
                 colours.PARAMETER_GROUPS[part.group],
