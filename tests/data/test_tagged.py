@@ -227,3 +227,20 @@ def test_plain_types_mark_entities_and_parts_of_speech_do_not():
     assert entities(["PER", "PER", "LOC", "O"]) == [("PER", 0, 1), ("LOC", 2, 2)]
     assert marks_entities(["O", "PER"])
     assert not any(map(marks_entities, (["NOUN", "X"], ["N", "V", "O", "S"], ["L", "U"])))
+
+
+@pytest.mark.parametrize(
+    ("tags", "stray"), [(TAGS, "?"), (TAGS, "PER"), (TAGS, "#N/A"), (["NOUN", "#", "X"], "#REF!")]
+)
+def test_a_stray_tag_is_named_with_its_line(tmp_path, tags, stray, recwarn):
+    path, rows = tmp_path / "tagged.jsonl", sentences(0, tags)
+
+    def read():
+        path.write_text("\n".join(json.dumps({"tokens": w, "tags": t}) for w, t in rows))
+        return lmcore.read_dataset(path)
+
+    read()
+    assert not recwarn
+    rows[4][1][0] = stray
+    assert len(read()) == len(rows)
+    assert f"{stray!r} (line 5)" in str(recwarn.pop().message)

@@ -74,6 +74,7 @@ def test_a_win_is_reported_with_a_model_to_try(data, name, corpora):
     run = lmcore.finetune(checkpoint(corpora, "bert"), train=data, dev=data, **BARELY)
     assert list(run.linear_baseline) == list(run.metrics) and run.linear_examples == 64
     assert "its accuracy is 100.0" in run.linear_verdict and name in run.linear_verdict
+    assert ("more epochs" in run.linear_verdict) == ("chinese" not in name)  # It can't read that.
     perfect = replace(run, metrics=run.linear_baseline, linear_baseline=None)
     assert LinearComparison(data, data).added_to(perfect).linear_verdict == ""
     again = LinearComparison(data, data, name).added_to(replace(run, linear_baseline=None))

@@ -1,12 +1,13 @@
 """Turns tagged sentences into a data set, whichever layout they were read from."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lmcore.data.items import Dataset, Item, Task
 from lmcore.data.labels import class_names, label_key
-from lmcore.data.skipped import warn_of_skipped
-from lmcore.data.tagged.schemes import has_places
+from lmcore.data.skipped import SHOWN, warn_of_skipped
+from lmcore.data.tagged.schemes import has_places, parse_tag
 from lmcore.errors import InputError, warn
 
 # As `name_key` spells them. Where a table has several, the earlier is taken.
@@ -16,6 +17,7 @@ _TAGS = (
     "upos postags postag pos xpos chunktags 標籤 标签 標註 标注 詞性 词性"
 )
 WORD_NAMES, TAG_NAMES = _WORDS.split(), _TAGS.split()
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def tagged_dataset(
     warn_of_skipped(skipped, "sentence", source)
     spelling = _spellings([tag for sentence in usable for tag in sentence.tags or ()], source)
     items = [_item(sentence, spelling) for sentence in usable]
+    _warn_of_stray_tags(items, source)
     names = sorted({t for item in items for t in item.label or ()}, key=lambda t: (t != "O", t))
     task = Task(kind="tags", labels=tuple(names), columns=columns)
     return Dataset(task, items, source, encoding, skipped)
@@ -69,6 +72,23 @@ def _spellings(tags: list[str], source: str) -> dict[str, str]:
         return {tag: tag for tag in different}
     names = class_names(sorted(tags))  # Capitals win a tie.
     return {tag: names[label_key(tag)] for tag in different}
+
+
+def _warn_of_stray_tags(items: list[Item], source: str) -> None:
+    """Such as "?" or "PER" among B-PER and I-PER, or a spreadsheet's error among any tags."""
+    lines = {tag: item.line for item in reversed(items) for tag in item.label or ()}
+    in_scheme = has_places(lines)
+    stray = sorted(
+        (line, tag)
+        for tag, line in lines.items()
+        if _SPREADSHEET_ERROR.fullmatch(tag) or (in_scheme and not parse_tag(tag)[0])
+    )
+    if stray:
+        shown = ", ".join(f"{tag!r} (line {line:,})" for line, tag in stray[:SHOWN])
+        warn(
+            f"{source} has tags that are unlike the rest, in the sentences that begin on these "
+            f"lines: {shown}. Each counts as a tag of its own. If that is a slip, correct it."
+        )
 
 
 def _item(sentence: Sentence, spelling: dict[str, str]) -> Item:

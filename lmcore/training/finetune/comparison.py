@@ -6,6 +6,7 @@ from functools import cached_property
 
 from lmcore.data.items import Dataset
 from lmcore.tasks.kinds import kind_named
+from lmcore.text.tokenizers.coverage import unreadable
 from lmcore.training.finetune.job import FineTuningRun
 
 # So that it takes seconds on any data. The time grows with the text, and with text times labels.
@@ -48,10 +49,11 @@ class LinearComparison:
             return run
         main = next(iter(run.metrics))
         ours, theirs = run.metrics[main], self.metrics[main]
+        is_lost = unreadable(run.model.tokenizer, self.dev.texts())  # More training can't help.
         verdict = (
             f"A linear model beats this one: its {main} is {100 * theirs:.1f}, against "
-            f"{100 * ours:.1f}. Try more epochs or examples, or a released model such as "
-            f"{self._released_model()}."
+            f"{100 * ours:.1f}. Try {'' if is_lost else 'more epochs or examples, or '}a released "
+            f"model such as {self._released_model()}."
         )
         return replace(
             run,
