@@ -7,6 +7,7 @@ with open_browser() as browser:
 """
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -15,7 +16,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from playwright import sync_api
 
@@ -28,6 +28,8 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# A pattern, since a function would bring every local request through Python too.
+OUTSIDE = re.compile(r"^(https?|wss?)://(?!(127\.0\.0\.1|localhost|\[::1\])(:\d+)?/)")
 PATIENCE_MS = 90_000  # Generous, because a busy machine is no reason to fail.
 
 
@@ -69,18 +71,12 @@ class Browser:
             visit.blocked.append(route.request.url)
             route.abort()
 
-        context.route(is_outside, block)
+        context.route(OUTSIDE, block)
         # A routed socket is connected to no server unless the handler asks for that.
-        context.route_web_socket(is_outside, lambda routed: visit.blocked.append(routed.url))
+        context.route_web_socket(OUTSIDE, lambda routed: visit.blocked.append(routed.url))
         visit.page.on("pageerror", lambda error: visit.errors.append(str(error)))
         visit.page.goto(url)
         return visit
-
-
-def is_outside(url: str) -> bool:
-    parts = urlsplit(url)
-    is_local = parts.hostname in ("127.0.0.1", "localhost", "::1")
-    return parts.scheme in ("http", "https", "ws", "wss") and not is_local
 
 
 def chromium_path() -> str:

@@ -56,6 +56,14 @@ def corpora(text_folder, private_cache):
     return {family: lmcore.tokenize_corpus(corpus, family, 600) for family in FAMILIES}
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browser import open_browser  # Here, so that a GPU machine needs no Playwright.
+
+    with open_browser() as opened:
+        yield opened
+
+
 @pytest.fixture
 def command(capsys):
     """Runs the command line in this process, and returns its JSON."""

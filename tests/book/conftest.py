@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from tests.book.support import run_build
-from tests.browser import open_browser
 
 
 @pytest.fixture(scope="session")
@@ -19,12 +18,6 @@ def site(tmp_path_factory, private_cache):
     folder = out if (out / "index.html").is_file() else out / "html"
     assert (folder / "index.html").is_file(), f"{out} holds no book. Run: python book/build.py"
     return folder
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 import lmcore
 from lmcore.explorer import settings
-from tests.browser import open_browser, running_explorer
+from tests.browser import running_explorer
 
 
 @pytest.fixture(autouse=True)
@@ -28,12 +28,6 @@ def server(tmp_path_factory, private_cache):
 def hosted_server(private_cache):
     with running_explorer("--hosted", "--language", "zh-TW") as (url, _):
         yield {"url": url}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
 
 
 @pytest.fixture

@@ -14,7 +14,6 @@ from lmcore.figures.chart import in_language
 from lmcore.inference import Prediction
 from lmcore.tasks.transfer import Body, attach_head
 from scripts.messages import faults
-from tests.browser import open_browser
 from tests.figures.support import MARKUP, SENTENCE
 from tests.support import run_python
 
@@ -66,12 +65,6 @@ def all_figures(text):
 @pytest.fixture(scope="module")
 def gallery(private_cache):
     return all_figures(SENTENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with open_browser() as opened:
-        yield opened
 
 
 @pytest.fixture
