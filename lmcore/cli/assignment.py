@@ -2,12 +2,11 @@
 
 import argparse
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lmcore import assignments
-from lmcore.cli.common import Commands, Report, add_command, examples_text, quoted, table
+from lmcore.cli.common import Commands, Report, add_group, quoted, table
 from lmcore.messages import LANGUAGES, set_language
 
 if TYPE_CHECKING:
@@ -18,15 +17,12 @@ _LANGUAGE_HELP = "of the descriptions and hints (default: LMCORE_LANGUAGE, or en
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add_parser(
+    add_action = add_group(
+        commands,
         "assignment",
-        help="get the book's assignments, and grade them",
-        description="Get the book's assignments, and grade them.",
-        epilog=examples_text("assignment", ["list", "get bert --out work", "grade bert work"]),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        "get the book's assignments, and grade them",
+        ["list", "get bert --out work", "grade bert work"],
     )
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    add_action = partial(add_command, actions, parent="assignment")
 
     add_action("list", list_assignments, "name the assignments and their steps", [""])
 

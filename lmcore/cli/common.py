@@ -7,6 +7,7 @@ import subprocess
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn, TypeAlias
 
@@ -40,6 +41,25 @@ def add_command(
     json: bool = True,
     parent: str = "",
 ) -> argparse.ArgumentParser:
+    parser = _add_parser(commands, name, summary, examples, parent)
+    if json:
+        parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_group(
+    commands: Commands, name: str, summary: str, examples: Sequence[str]
+) -> Callable[..., argparse.ArgumentParser]:
+    """A command that has actions. Gives the `add_command` that adds one."""
+    parser = _add_parser(commands, name, summary, examples)
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    return partial(add_command, actions, parent=name)
+
+
+def _add_parser(
+    commands: Commands, name: str, summary: str, examples: Sequence[str], parent: str = ""
+) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = commands.add_parser(
         name,
         help=summary,
@@ -47,9 +67,6 @@ def add_command(
         epilog=examples_text(f"{parent} {name}".strip(), examples),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    if json:
-        parser.add_argument("--json", action="store_true", help="print one JSON object")
-    parser.set_defaults(run=run)
     return parser
 
 

@@ -4,7 +4,6 @@ import argparse
 import json
 from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +12,9 @@ from lmcore import experiments
 from lmcore.cli.common import (
     Commands,
     Report,
-    add_command,
     add_encoding,
+    add_group,
     add_hardware,
-    examples_text,
     table,
 )
 from lmcore.errors import DivergedError, InputError
@@ -28,16 +26,12 @@ _OUT_HELP = "the folder of your records and models (default: in $LMCORE_RUNS, or
 
 
 def add_commands(commands: Commands) -> None:
-    parser = commands.add_parser(
+    add_action = add_group(
+        commands,
         "experiment",
-        help="rerun the papers' ablations, and compare them with the published numbers",
-        description="Rerun the papers' ablations, and compare them with the published numbers.",
-        epilog=examples_text("experiment", ["list", "report formats", "run masking-mix"]),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
+        "rerun the papers' ablations, and compare them with the published numbers",
+        ["list", "report formats", "run masking-mix"],
     )
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-
-    add_action = partial(add_command, actions, parent="experiment")
 
     add_action("list", list_experiments, "name the experiments and their arms", [""])
 
