@@ -2,6 +2,7 @@ import os
 
 import psutil
 import pytest
+from streamlit.components.v2.component_manager import BidiComponentManager
 
 import lmcore
 from lmcore.explorer import settings
@@ -13,6 +14,14 @@ def local_mode(monkeypatch):
     """Pages open as under `lmcore explore`, and no test's settings reach the next."""
     monkeypatch.setenv(settings._VARIABLE, "")
     settings.Settings(hosted=False).publish()
+
+
+@pytest.fixture(autouse=True)
+def no_search_for_components(monkeypatch):
+    """The explorer uses none from a package, and each AppTest would read every package's files."""
+    monkeypatch.setattr(
+        BidiComponentManager, "discover_and_register_components", lambda *_, **__: None
+    )
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""A released model on each page, from a small hub on loopback."""
+"""A released model on each page: the real weights, and downloads from a small hub on loopback."""
 
 import huggingface_hub
 import pytest
@@ -16,6 +16,7 @@ from tests.explorer.support import (
     snippets,
     widgets,
 )
+from tests.support import BERT, GPT1, released
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.errors.LmcoreWarning")
 MENUS = {
@@ -48,6 +49,21 @@ def test_the_released_gpt_1_is_on_the_menu_with_its_size():
         "openai-community/openai-gpt (GPT-1, 466 MB)"
         in control(open_page("inside"), "model").options
     )
+
+
+@pytest.mark.hub
+@pytest.mark.parametrize("name", [GPT1, BERT])
+def test_the_real_weights_draw_every_page_that_offers_them(name):
+    released(name)
+    family = catalogue.entry(name).family
+    menus = MENUS | {"tokenizers": [family], "predict": [family]}
+    if name == GPT1:
+        del menus["masking"]
+    for page, keys in menus.items():
+        app = open_page(page, **dict.fromkeys(keys, name))
+        assert name in snippets(app)[0] and widgets(app)
+        assert not app.main.button and not app.error and "can't read" not in plain_text(app)
+    calls.forget_models()
 
 
 def test_only_the_button_downloads_and_every_page_then_uses_the_model(served):
