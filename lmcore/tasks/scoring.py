@@ -16,6 +16,8 @@ from lmcore.text.tokenizers.tokenizer import Tokenizer
 
 WORST_ERRORS = 5
 COLLAPSE_SHARE = 0.99
+TRAINING_ADVICE = "Try more epochs or examples, another learning rate or seed, or a larger model."
+ZERO_SHOT_ADVICE = "It has not been trained on this task: try fine-tuning it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +54,11 @@ class Evaluation:
 
 
 def assess(
-    dataset: Dataset, guesses: Sequence[Guess], family: str | None, training: Dataset | None = None
+    dataset: Dataset,
+    guesses: Sequence[Guess],
+    family: str | None,
+    training: Dataset | None = None,
+    advice: str = TRAINING_ADVICE,
 ) -> Evaluation:
     """The baseline learns from `training`, or failing that from the examples themselves."""
     task, items, kind = dataset.task, dataset.items, kind_named(dataset.task.kind)
@@ -61,6 +67,7 @@ def assess(
     rule, trivial = kind.baseline(training or dataset, items)
     baseline = kind.metrics(task, items, trivial)
     labels, counts = kind.confusion(task, items, said)
+    failure = _failure(labels, counts, scores, baseline)
     figure = PUBLISHED.get(task.name or "", {}).get(family or "")
     return Evaluation(
         examples=len(items),
@@ -72,7 +79,7 @@ def assess(
         confusion=counts.tolist(),
         errors=_worst_errors(kind, items, guesses),
         truncated=sum(guess.truncated for guess in guesses),
-        warnings=_warnings(labels, counts, scores, baseline) or kind.warnings(items, said, trivial),
+        warnings=[f"{failure} {advice}"] if failure else kind.warnings(items, said, trivial),
         best_null_threshold=kind.best_null_threshold(task, items, guesses),
         by_label=kind.by_label(task, items, said),
     )
@@ -103,20 +110,17 @@ def _worst_errors(
     ]
 
 
-def _warnings(
+def _failure(
     labels: list[Any], counts: np.ndarray, scores: dict[str, float], baseline: dict[str, float]
-) -> list[str]:
-    advice = "Try more epochs or examples, another learning rate or seed, or a larger model."
+) -> str | None:
     if labels:
         said, true = counts.sum(axis=0), counts.sum(axis=1)
         top, total = said.argmax(), said.sum()
         # With a rare class, a good model too says one thing nearly always.
         if said[top] >= COLLAPSE_SHARE * total and total - said[top] < (total - true[top]) / 10:
             share = f"{said[top]:,} of {total:,}"
-            return [
-                f'The model collapsed to one class: it says "{labels[top]}" for {share}. {advice}'
-            ]
+            return f'The model collapsed to one class: it says "{labels[top]}" for {share}.'
     main = next(iter(scores))
     if scores[main] <= baseline[main]:
-        return [f"The model's {main} is no better than the trivial baseline's. {advice}"]
-    return []
+        return f"The model's {main} is no better than the trivial baseline's."
+    return None

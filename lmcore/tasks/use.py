@@ -23,7 +23,7 @@ from lmcore.tasks.finetuned import FineTuned, is_finetuned, load_finetuned
 from lmcore.tasks.kinds import kind_named
 from lmcore.tasks.kinds.base import Guess
 from lmcore.tasks.prediction import guess
-from lmcore.tasks.scoring import Evaluation, assess, with_unreadable_note
+from lmcore.tasks.scoring import ZERO_SHOT_ADVICE, Evaluation, assess, with_unreadable_note
 from lmcore.tasks.zero_shot import zero_shot
 from lmcore.text.tokenizers.coverage import warn_if_unreadable
 
@@ -76,7 +76,8 @@ def evaluate(
         raise InputError(f"{dataset.source} has examples without labels, or none. Use predict.")
     with hardware.autocast():
         if isinstance(model, Checkpoint):
-            result = assess(dataset, zero_shot(model, dataset, progress), None)
+            guesses = zero_shot(model, dataset, progress)
+            result = assess(dataset, guesses, None, advice=ZERO_SHOT_ADVICE)
         else:
             model = _fitted(model, dataset.task)
             require_same_kind(dataset, model.task)

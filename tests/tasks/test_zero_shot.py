@@ -75,3 +75,10 @@ def test_the_four_heuristics_get_easy_cases_right():
 def test_what_has_no_heuristic_is_refused(family, cause, corpora):
     with pytest.raises(lmcore.InputError, match=cause):
         lmcore.evaluate(checkpoint(corpora, family), made_up("classes"))
+
+
+def test_a_poor_score_gets_no_advice_on_epochs(corpora):
+    asked = [Item("the king said", "and then", right, ("he went", "the sea")) for right in (0, 1)]
+    with pytest.warns(lmcore.LmcoreWarning, match="try fine-tuning") as caught:
+        lmcore.evaluate(checkpoint(corpora, "gpt"), Dataset(BENCHMARKS["race"].task, asked))
+    assert not any("epochs" in str(each.message) for each in caught)
