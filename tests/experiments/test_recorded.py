@@ -19,11 +19,21 @@ from tests.support import run_python
 def test_every_claim_is_judged_on_a_real_measure_with_enough_seeds(name):
     results = experiments.recorded(name)
     assert list(results.runs) == [arm.name for arm in EXPERIMENTS[name].arms]
-    for records in results.runs.values():  # No seed was left out.
-        assert [record.seed for record in records] == list(range(max(len(records), 3)))
+    seeds = list(range(20 if name == "gpt1-ablations" else 10))
+    for records in results.runs.values():  # None left out, and none of a shared arm's let in.
+        assert [record.seed for record in records] == seeds
     for claim, finding in zip(EXPERIMENTS[name].claims, results.findings(), strict=True):
         assert finding.claim == claim and finding.gap
+        assert finding.verdict != "not resolved at this scale"
         assert bool(finding.reason) == (finding.verdict == "can't be tested at this scale")
+
+
+def test_at_most_three_intervals_reach_more_than_two_points():
+    findings = [
+        finding for name in EXPERIMENTS for finding in experiments.recorded(name).findings()
+    ]
+    wide = [finding.claim.name for finding in findings if finding.gap.reach > 2]
+    assert len(findings) == 35 and len(wide) <= 3, wide
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)

@@ -145,7 +145,10 @@ class Results:
 
 def recorded(experiment: str | Experiment) -> Results:
     """The runs at laptop scale that come with lmcore."""
-    return _gather(find(experiment), shipped_records(), "recorded")
+    experiment = find(experiment)
+    # An arm that two experiments share may have run with more seeds for the other one.
+    scored = [r for r in shipped_records() if not r.scores.keys().isdisjoint(experiment.measures)]
+    return _gather(experiment, scored, "recorded")
 
 
 def saved(experiment: str | Experiment, out: PathLike | None = None) -> list[Results]:
