@@ -40,6 +40,7 @@ class Widget:
 
     @cached_property
     def payload_json(self) -> str:
+        """`payload` as JSON, encoded once, for a page that sends the same figure many times."""
         return json.dumps(self.payload, separators=(",", ":"))
 
     def to_html(self) -> str:
