@@ -56,6 +56,16 @@ def test_a_wrong_answer_gets_its_hint(step, old, new, hint):
     assert not said and hint in said.message, said
 
 
+@pytest.mark.parametrize("effect, passes", [(1e-4, True), (0, False)])
+def test_a_setting_that_shows_only_late_in_training_counts_as_used(effect, passes):
+    def run_trial(settings, seed, steps):
+        return 2 + seed + 1 / steps + effect * settings["heads"] * (steps > 100)
+
+    arms = {"four": {"heads": 4}, "one": {"heads": 1}}
+    said = check_step("trial", {"make_arms": lambda: arms, "run_trial": run_trial})
+    assert bool(said) == passes and ("ever used" in said.message) != passes, said
+
+
 def test_a_mistake_in_an_earlier_step_is_named_by_the_later_ones():
     names = defined_by(edited(reference("load-bert"), "attention", "-math.inf", "0"))
     for step in ("block", "bert", "load-bert"):

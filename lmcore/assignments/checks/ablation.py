@@ -11,6 +11,8 @@ from lmcore.exercises.checking import Exercise, Function
 from lmcore.messages import Text
 
 FEW_STEPS, MORE_STEPS = 3, 20
+# Attention is nearly uniform at first, so a change to it can move the loss by less than rounding.
+MANY_STEPS = 200
 
 
 def check_arms(names: Names) -> str:
@@ -73,7 +75,9 @@ def check_trial(names: Names) -> str:
     )
     for name, arm in others:
         require(
-            first != loss(arm, 0, FEW_STEPS) or last != loss(arm, 0, MORE_STEPS),
+            first != loss(arm, 0, FEW_STEPS)
+            or last != loss(arm, 0, MORE_STEPS)
+            or loss(control, 0, MANY_STEPS) != loss(arm, 0, MANY_STEPS),
             Text("{name!r} gives the control's loss. Is its setting ever used?", name=name),
         )
     return Text(
