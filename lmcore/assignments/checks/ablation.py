@@ -1,6 +1,7 @@
 """Checks that a reader's own experiment is fair and repeatable, and its statistics."""
 
 import math
+from functools import cache, partial
 from statistics import fmean, pstdev, stdev
 from typing import Any
 
@@ -60,13 +61,14 @@ def check_trial(names: Names) -> str:
         )
         return float(result)
 
-    first = loss(control, 0, FEW_STEPS)
+    control_loss = cache(partial(loss, control, 0))
+    first = control_loss(FEW_STEPS)
     require(first != loss(control, 1, FEW_STEPS), Text("The seed has no effect on the loss."))
     require(
         math.isclose(first, loss(control, 0, FEW_STEPS), rel_tol=1e-6),
         Text("The same arguments give another loss. Seed everything before you build a new model."),
     )
-    last = loss(control, 0, MORE_STEPS)
+    last = control_loss(MORE_STEPS)
     require(
         last < first,
         Text(
@@ -75,9 +77,10 @@ def check_trial(names: Names) -> str:
     )
     for name, arm in others:
         require(
-            first != loss(arm, 0, FEW_STEPS)
-            or last != loss(arm, 0, MORE_STEPS)
-            or loss(control, 0, MANY_STEPS) != loss(arm, 0, MANY_STEPS),
+            any(
+                control_loss(steps) != loss(arm, 0, steps)
+                for steps in (FEW_STEPS, MORE_STEPS, MANY_STEPS)
+            ),
             Text("{name!r} gives the control's loss. Is its setting ever used?", name=name),
         )
     return Text(
