@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from importlib.util import find_spec
@@ -49,6 +50,12 @@ def pytest_collection_modifyitems(config, items):
     left_out = {item for item in items if {"hub", "slow"} & {m.name for m in item.iter_markers()}}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_collection_finish():
+    """The imported libraries hold millions of objects, which each full collection would visit."""
+    gc.collect()
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -1,7 +1,6 @@
 """Helpers that tests share."""
 
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -81,21 +80,3 @@ def assert_agree(ours, theirs, tolerance=1e-4, floor=0.0):
 def run_python(*arguments, **options):
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", cwd=ROOT, **options)
-
-
-def run_on_two_ranks(arguments):
-    """Two Python processes on loopback, set up as torchrun would."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
-    ranks = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "WORLD_SIZE": "2"}
-    if sys.platform == "linux":
-        ranks["GLOO_SOCKET_IFNAME"] = "lo"
-    command = [sys.executable, *map(str, arguments)]
-    children = [
-        subprocess.Popen(command, cwd=ROOT, env=os.environ | ranks | {"RANK": r}) for r in "01"
-    ]
-    try:
-        assert [child.wait(timeout=300) for child in children] == [0, 0]
-    finally:
-        for child in children:
-            child.kill()

@@ -7,6 +7,7 @@ raises `Mistake`, and `judge` turns either into feedback.
 import copy
 import traceback
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,8 @@ def rule_out(known: Mapping[str, str], agrees_with: Callable[[str], bool]) -> No
 def judge(check: Callable[..., str], *arguments: Any) -> Feedback:
     """The same answer gets the same feedback, and the reader's random numbers are left alone."""
     # The reader's notebook may have another default device, or no gradients.
-    with torch.random.fork_rng(devices=[]), torch.device("cpu"), torch.enable_grad():
+    on_cpu = nullcontext() if torch.empty(0).is_cpu else torch.device("cpu")  # It slows every call.
+    with torch.random.fork_rng(devices=[]), on_cpu, torch.enable_grad():
         torch.default_generator.manual_seed(0)
         try:
             return Feedback(True, check(*arguments))

@@ -17,10 +17,10 @@ VIEWS = {
 
 def open_page(name, **address):
     app = AppTest.from_file(str(APP), default_timeout=300)
-    if name != "home":
-        app.run()  # AppTest learns of the pages from a first run.
     app.query_params.update(address)
-    return healthy((app if name == "home" else app.switch_page(f"views/{name}.py")).run())
+    healthy((app if name == "home" else app.switch_page(f"views/{name}.py")).run())
+    assert app.session_state["_visit"].page == name
+    return app
 
 
 def each_view(name, **address):

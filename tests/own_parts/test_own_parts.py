@@ -16,7 +16,8 @@ from lmcore.models.custom import build
 from lmcore.objectives.losses import summed_losses
 from tests.assignments import other_design
 from tests.own_parts import parts
-from tests.support import assert_agree, run_on_two_ranks, scrambled, small_config, small_model
+from tests.processes import run_on_two_ranks
+from tests.support import assert_agree, scrambled, small_config, small_model
 from tests.training.test_resume import assert_same_run, at_step, press_ctrl_c
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
@@ -339,7 +340,7 @@ from tests.support import small_config
 lmcore.pretrain("gpt", sys.argv[1], sys.argv[2], size=small_config("gpt"), loss=parts.smoothed,
                 architecture=parts.RotaryBlock, **{SMALL | QUIET})
 """
-    run_on_two_ranks(["-c", script, tmp_path, text_folder])
+    run_on_two_ranks(script, tmp_path, text_folder)
     alone = pretrain("gpt", architecture=parts.RotaryBlock, loss=parts.smoothed).checkpoint.model
     shared = lmcore.load(tmp_path, architecture=parts.RotaryBlock).model
     assert_agree(shared(IDS).logits, alone(IDS).logits, 1e-2)

@@ -8,7 +8,8 @@ import torch
 import lmcore
 from lmcore.training.finetune import job as finetuning_job
 from lmcore.training.finetune.recipes import task_recipe
-from tests.support import FAMILIES, assert_agree, run_on_two_ranks
+from tests.processes import run_on_two_interpreters
+from tests.support import FAMILIES, assert_agree
 from tests.tasks.examples import checkpoint, made_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
@@ -114,7 +115,7 @@ def test_two_processes_fine_tune_several_seeds_as_one_does(corpora, tmp_path):
         "import sys; from tests.training.test_finetuning import finetune;"
         "finetune(sys.argv[1], 'score', sys.argv[2], seeds=2, micro_batch_tokens=10_000)"
     )
-    run_on_two_ranks(["-c", script, tmp_path / "bert", tmp_path / "ranks"])
+    run_on_two_interpreters(script, tmp_path / "bert", tmp_path / "ranks")
     alone = finetune(tmp_path / "bert", "score", seed=1, micro_batch_tokens=80).model.model
     processes = lmcore.load_finetuned(tmp_path / "ranks" / "seed-1").model
     assert_agree(processes.head.weight, alone.head.weight, 1e-3)

@@ -5,8 +5,6 @@ import json
 import os
 import random
 import signal
-import subprocess
-import sys
 import time
 
 import pytest
@@ -15,7 +13,8 @@ import torch
 import lmcore
 from lmcore.training import loop
 from lmcore.training.runs.folder import STATE_FILE, RunFolder, read_metrics
-from tests.support import ROOT, assert_agree, run_on_two_ranks
+from tests.processes import run_on_two_ranks, start
+from tests.support import assert_agree
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
 
@@ -50,9 +49,11 @@ def finished(train, tmp_path_factory):
     return folder
 
 
-def start_child(out, text_folder):
-    command = [sys.executable, "-c", CHILD, out, text_folder, json.dumps(SETTINGS)]
-    return subprocess.Popen(command, cwd=ROOT)
+@pytest.fixture(scope="module")
+def finished_short(train, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("short")
+    train(folder, tokens=1500)
+    return folder
 
 
 def contents(folder):
@@ -76,12 +77,13 @@ def press_ctrl_c():
 def test_kills_at_random_moments_end_in_the_same_bits(train, finished, text_folder, tmp_path):
     moments = random.Random(0)
     for rows in (1, 12, 25):
-        child = start_child(tmp_path, text_folder)
-        while len(read_metrics(tmp_path)) < rows and child.poll() is None:
+        child = start(CHILD, tmp_path, text_folder, json.dumps(SETTINGS))
+        while len(read_metrics(tmp_path)) < rows and child.is_alive():
             time.sleep(0.002)
         time.sleep(moments.uniform(0, 0.08))
         child.kill()
-        assert child.wait() != 0
+        child.join()
+        assert child.exitcode != 0
     steps = []
     train(tmp_path, watch=lambda rows, _: steps.append(len(rows)))
     assert steps[0] >= 24
@@ -90,20 +92,22 @@ def test_kills_at_random_moments_end_in_the_same_bits(train, finished, text_fold
 
 
 @pytest.mark.parametrize("changes", [{}, {"recipe": "bert"}, {"precision": "fp16", "tokens": 2000}])
-def test_ctrl_c_saves_that_very_step(changes, train, tmp_path):
+def test_ctrl_c_saves_that_very_step(changes, train, finished, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "a", watch=at_step(5, press_ctrl_c), **changes)
     assert RunFolder(tmp_path / "a", {}).load_state()[1]["step"] == 5
     assert lmcore.fill_mask(lmcore.load(tmp_path / "a"), "the [MASK]")
     with (tmp_path / "a" / "metrics.jsonl").open("ab") as file:
         file.write(b'{"step": 6}\n{"step": 7, "cut sh')
-    for name in "ab":
+    for name in "ab" if changes else "a":
         train(tmp_path / name, **changes)
-    assert_same_run(tmp_path / "a", tmp_path / "b")
+    assert_same_run(tmp_path / "a", tmp_path / "b" if changes else finished)
 
 
 @pytest.mark.parametrize("good_writes", range(7))
-def test_a_full_disk_leaves_the_last_checkpoint_good(good_writes, train, tmp_path, monkeypatch):
+def test_a_full_disk_leaves_the_last_checkpoint_good(
+    good_writes, train, finished_short, tmp_path, monkeypatch
+):
     """Each value fails a different file of a checkpoint."""
     writes = iter(range(good_writes))
 
@@ -120,9 +124,8 @@ def test_a_full_disk_leaves_the_last_checkpoint_good(good_writes, train, tmp_pat
             train(tmp_path / "a", watch=fill_disk, tokens=1500)
     assert not list((tmp_path / "a").glob("*.partial"))
     assert lmcore.load(tmp_path / "a").model.config.family == "bert"
-    for name in "ab":
-        train(tmp_path / name, tokens=1500)
-    assert_same_run(tmp_path / "a", tmp_path / "b")
+    train(tmp_path / "a", tokens=1500)
+    assert_same_run(tmp_path / "a", finished_short)
 
 
 def test_a_finished_run_is_reopened_and_not_touched(train, finished):
@@ -175,7 +178,7 @@ def test_a_second_trainer_is_kept_out(train, tmp_path):
 )
 def test_two_processes_make_the_same_update_as_one(changes, train, text_folder, tmp_path):
     changes = {"tokens": 1500} | changes
-    run_on_two_ranks(["-c", CHILD, tmp_path, text_folder, json.dumps(SETTINGS | changes)])
+    run_on_two_ranks(CHILD, tmp_path, text_folder, json.dumps(SETTINGS | changes))
 
     alone = train(None, **changes)
     for name in ("token_loss", "next_sentence_loss", "gradient_norm", "tokens"):
@@ -193,8 +196,8 @@ def test_two_processes_that_are_killed_resume_to_the_same_bits(text_folder, tmp_
         "Learner.step = lambda *a: os._exit(0) if a[-1][1] == 6 else step(*a)\n"
         "loop.CHECKPOINT_SECONDS,",
     )
-    run_on_two_ranks(["-c", dying, tmp_path / "a", text_folder, settings])
+    run_on_two_ranks(dying, tmp_path / "a", text_folder, settings)
     assert 0 < RunFolder(tmp_path / "a", {}).load_state()[1]["step"] <= 6
     for name in "ab":
-        run_on_two_ranks(["-c", CHILD, tmp_path / name, text_folder, settings])
+        run_on_two_ranks(CHILD, tmp_path / name, text_folder, settings)
     assert_same_run(tmp_path / "a", tmp_path / "b")

@@ -27,6 +27,7 @@ from lmcore.figures.reading import distinct_labels
 from lmcore.messages import Message
 from lmcore.models.architectures import LanguageModel
 from lmcore.models.custom import copy_with
+from lmcore.models.meta_device import without_weights
 from lmcore.models.task_model import TaskModel
 from lmcore.models.tracing import Trace
 from lmcore.text.tokenizers.tokenizer import Tokenizer
@@ -66,7 +67,7 @@ def copy_of(checkpoint: Checkpoint, for_task: bool) -> Model:
         table = body.get_submodule("embeddings.token")
         table.weight = nn.Parameter(torch.cat([model.output_weight.detach(), rows]))
         body.config = replace(body.config, vocab_size=len(table.weight))
-    with torch.device("meta"):
+    with without_weights():
         tuned = TaskModel(replace(body.config, layers=1), len(CLASSES))
     tuned.load_state_dict(weights, strict=False, assign=True)
     tuned.config, tuned.transformer = body.config, body
