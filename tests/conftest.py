@@ -44,12 +44,16 @@ def pytest_report_header(config):
         return "This is the quick run. Add --all for the tests that are marked hub or slow."
 
 
+@pytest.hookimpl(tryfirst=True)  # Before xdist reads the groups.
 def pytest_collection_modifyitems(config, items):
     if not is_quick_run(config):
         return
     left_out = {item for item in items if {"hub", "slow"} & {m.name for m in item.iter_markers()}}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+    for item in items:  # One worker takes a whole file, so its fixtures are made only once.
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.module.__name__))
 
 
 def pytest_collection_finish():

@@ -32,6 +32,8 @@ def test_opening_a_model_does_not_import_the_compiler():
 import sys
 from lmcore.cli.main import main
 assert main(["fill-mask", "A [MASK]."]) == main(["generate", "A"]) == 0
+from lmcore import figures
+assert "refusal" not in figures.model_flow("A cat.").data["views"][1]
 assert not {"torch._dynamo", "sympy", "sklearn"} & set(sys.modules)
 """
     result = run_python("-c", script)

@@ -41,6 +41,7 @@ RELEASED = [name for name, each in EXPERIMENTS.items() if each.arms[0].weights]
 def run(task_folder, text_folder, tmp_path):
     def call(experiment, scale=SMALL, **options):
         given = {"data": task_folder, "text": text_folder, "out": tmp_path / "out", "seeds": 1}
+        given |= {"precision": "fp32"}  # On models this small, bf16 is the slower.
         return experiments.run(experiment, scale, progress=False, **given | options)
 
     return call

@@ -31,6 +31,7 @@ def run(tmp_path_factory, text_folder):
 
     def call(experiment, out=shared, seeds=1, **options):
         options |= {"text": text_folder, "out": out, "seeds": seeds, "progress": False}
+        options |= {"precision": "fp32"}  # On models this small, bf16 is the slower.
         # A text that is read twenty times must still be long enough to split.
         rereads = experiment in ("dynamic-masking", "more-data")
         scale = replace(MINIMAL, tokens=60_000, batch_tokens=4096) if rereads else MINIMAL

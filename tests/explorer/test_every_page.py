@@ -4,6 +4,7 @@ import json
 import pytest
 
 from lmcore import figures
+from lmcore.explorer import calls, display
 from lmcore.explorer.menu import PAGES
 from tests.explorer.support import (
     VIEWS,
@@ -29,6 +30,19 @@ WITH_TEXT = ["flow", "masks", "masking", "tokenizers", "inputs", "inside", "pred
 TEXTLESS_VIEWS = {"Ways to count"}
 VIEWS_OF_TARGETS = {"The average", "The loss"}
 UNKNOWN_TO_BERT = {"chinese", "one long word", "right to left"}
+DRAWN = {}
+
+
+@pytest.fixture(autouse=True)
+def each_figure_is_worked_out_once(monkeypatch):
+    """Hundreds of visitors here open on the same examples. The snippets are still run afresh."""
+
+    def evaluate(figure):
+        if (key := calls.identity(figure)) not in DRAWN:
+            DRAWN[key] = calls.evaluate(figure)
+        return DRAWN[key]
+
+    monkeypatch.setattr(display, "evaluate", evaluate)
 
 
 def is_open(app, labels):
