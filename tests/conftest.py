@@ -24,6 +24,7 @@ if find_spec("hypothesis"):  # The GPU tests do without it.
 # The models here are too small to gain from threads, and child processes must match this one.
 os.environ["OMP_NUM_THREADS"] = "1"
 torch.set_num_threads(1)
+gc.set_threshold(50_000)  # Imports and JSON make many objects, and hardly any cycles.
 
 
 if os.environ.get("LMCORE_DEVICE") == pretend.NAME:

@@ -3,6 +3,7 @@
 python -m lmcore.assignments.worker LOG FILE STEPS,THAT,WERE,WRONG STEP...
 """
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -40,6 +41,7 @@ def main(log: str, file: str, wrong_so_far: str, *steps: str) -> None:
             reports.write(json.dumps(content) + "\n")
 
     torch.set_num_threads(1)  # The checks' tensors are too small to gain from more.
+    gc.set_threshold(50_000)  # An optimiser's first use imports much, and is a third quicker so.
     sys.path.append(str(Path(file).parent))  # For the student's own modules beside the file.
     sys.dont_write_bytecode = True  # Their folder is left as it was handed in.
     report({"started": True})
