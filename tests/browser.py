@@ -28,12 +28,13 @@ FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
-    # Each new visitor's address bar would take a second to build. This list replaces Playwright's,
-    # so it repeats the features that call home or that change how pages load.
+    # Each visitor's address bar and spare process would take a second. This replaces Playwright's
+    # list, so it repeats the features that call home or that change how pages load.
     "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,AimEnabled,"
     "OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,MediaRouter,LensOverlay,"
     "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,PaintHolding,DestroyProfileOnBrowserClose,"
-    "AvoidUnnecessaryBeforeUnloadCheckSync,ThirdPartyStoragePartitioning",
+    "AvoidUnnecessaryBeforeUnloadCheckSync,ThirdPartyStoragePartitioning,"
+    "SpareRendererForSitePerProcess,Translate,AutofillServerCommunication",
 ]
 # A pattern, since a function would bring every local request through Python too.
 OUTSIDE = re.compile(r"^(https?|wss?)://(?!(127\.0\.0\.1|localhost|\[::1\])(:\d+)?/)")
