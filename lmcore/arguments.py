@@ -14,7 +14,7 @@ from functools import wraps
 from types import NoneType, UnionType
 from typing import Any, ParamSpec, TypeVar, Union, get_args, get_origin
 
-from lmcore.errors import InputError
+from lmcore.errors import InputError, require_at_least
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -84,6 +84,14 @@ def _whole(name: str, given: Any) -> int:
     if isinstance(value, float) and (not math.isfinite(value) or (value % 1 and value < 1000)):
         raise refusal(name, "a whole number", given)
     return round(value)
+
+
+def seed_numbers(seeds: int | Iterable[int], first: int = 0) -> list[int]:
+    """From how many seeds there are, counting up from `first`, or from the seeds themselves."""
+    numbers = range(first, first + seeds) if isinstance(seeds, int) else dict.fromkeys(seeds)
+    require_at_least("The number of seeds", len(numbers), 1)
+    require_at_least("The seed", min(numbers), 0)
+    return list(numbers)
 
 
 def parse_number(text: str) -> float:

@@ -59,6 +59,14 @@ def build(architecture: Architecture | None, config: ModelConfig) -> LanguageMod
     return as_language_model(model, config)
 
 
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """What is drawn inside depends on this seed alone, and the caller's own draws are unmoved."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed % 2**63)
+        yield
+
+
 def as_language_model(model: nn.Module, config: ModelConfig | None = None) -> LanguageModel:
     is_ours = isinstance(model, LanguageModel | TaskModel)
     return cast(LanguageModel, model) if is_ours else WrappedModel(model, config)
@@ -119,8 +127,7 @@ def sample_outputs(model: Any, length: int | None = None) -> dict[str, Tensor]:
     """A few of its last hidden states for one fixed input, and of its logits if it has a head."""
     config = model.transformer.config
     ids = (7 * torch.arange(length or config.max_length)[None] + 5) % config.vocab_size
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
+    with seeded(0):
         if isinstance(model, LanguageModel) and not isinstance(model.transform, MissingHead):
             output = model(ids, torch.ones_like(ids))
             found = {"hidden": output.hidden, "logits": output.logits}

@@ -117,6 +117,15 @@ def compare(cases: Sequence[Case], known: Mapping[str, str], tolerance: float = 
     )
 
 
+def require_gradient(loss: Callable[..., Any], case: tuple[Any, ...]) -> None:
+    """The case's tensors of floats are the logits of two heads."""
+    logits = [t.requires_grad_() for t in case if isinstance(t, Tensor) and t.is_floating_point()]
+    if getattr(result := loss(*case), "requires_grad", False):
+        result.backward()
+    is_right = all(each.grad is not None for each in logits)
+    require(is_right, "The gradient can't reach both heads. Do not call item() or detach().")
+
+
 def largest_gap(given: Sequence[Tensor], right: Sequence[Tensor]) -> float:
     """As a share of the largest value. NaN agrees only with NaN."""
     gaps = [0.0]

@@ -11,6 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from lmcore.assignments.checks.comparing import require_gradient
 from lmcore.assignments.solutions import objectives as solutions
 from lmcore.exercises import roberta
 from lmcore.exercises.checking import (
@@ -222,18 +223,9 @@ def _loss_cases() -> list[tuple[Any, ...]]:
     return [(*logits, labels, torch.tensor(is_random)) for is_random in ([0, 1], [1, 1])]
 
 
-def _require_gradient(loss: Function) -> None:
-    tokens, pairs, *labels = _loss_cases()[0]
-    result = loss(tokens.requires_grad_(), pairs.requires_grad_(), *labels)
-    if getattr(result, "requires_grad", False):
-        result.backward()
-    is_right = tokens.grad is not None and pairs.grad is not None
-    require(is_right, "The gradient can't reach both heads. Do not call item() or detach().")
-
-
 @exercise(
     _loss_cases,
-    further_check=_require_gradient,
+    further_check=lambda loss: require_gradient(loss, _loss_cases()[0]),
     slots="Divide by the number of targets, and not by the number of positions.",
     rows="Take one mean over all the batch's targets, and not a mean for each row.",
     swapped="Class 0 is “B follows A”, and class 1 is “B is random”.",

@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from lmcore.assignments.checks.comparing import require_gradient
 from lmcore.exercises.checking import Function, exercise, random_tensors, require
 
 IGNORE = -100
@@ -56,18 +57,9 @@ def _loss_cases() -> list[tuple[Any, ...]]:
     ]
 
 
-def _require_gradient(loss: Function) -> None:
-    logits, labels, token_logits, *rest = _loss_cases()[0]
-    result = loss(logits.requires_grad_(), labels, token_logits.requires_grad_(), *rest)
-    if getattr(result, "requires_grad", False):
-        result.backward()
-    is_right = logits.grad is not None and token_logits.grad is not None
-    require(is_right, "The gradient can't reach both heads. Do not call item() or detach().")
-
-
 @exercise(
     _loss_cases,
-    further_check=_require_gradient,
+    further_check=lambda loss: require_gradient(loss, _loss_cases()[0]),
     unshifted="The logits at a position predict the token at the next one. Shift the targets.",
     padding="Padding counts as a target. Leave out each target where is_real is False.",
     mask_unshifted="The last real token is asked to predict padding. Shift is_real with the ids.",

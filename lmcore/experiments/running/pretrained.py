@@ -6,8 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from lmcore.checkpoints.changed import using_architecture
 from lmcore.checkpoints.checkpoint import Checkpoint, load_body, weights_fingerprint
 from lmcore.errors import InputError
@@ -19,7 +17,7 @@ from lmcore.experiments.running.texts import Texts
 from lmcore.hardware import Hardware
 from lmcore.models.architectures import LanguageModel
 from lmcore.models.config import ModelConfig, preset
-from lmcore.models.custom import build, copy_with
+from lmcore.models.custom import build, copy_with, seeded
 from lmcore.objectives.batches import Objective
 from lmcore.storage import locked, read_json, write_json
 from lmcore.text.token_cache import tokenize_corpus
@@ -185,8 +183,7 @@ def _given_weights(arm: Arm, name: str) -> Pretrained:
 
 
 def random_model(arm: Arm, config: ModelConfig, seed: int) -> LanguageModel:
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with seeded(seed):
         return build(arm.architecture, config)
 
 

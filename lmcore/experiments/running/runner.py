@@ -9,9 +9,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from lmcore.arguments import plain
+from lmcore.arguments import plain, seed_numbers
 from lmcore.checkpoints.hub import is_local
-from lmcore.errors import DivergedError, InputError, LmcoreWarning, require_at_least, warn
+from lmcore.errors import DivergedError, InputError, LmcoreWarning, warn
 from lmcore.experiments.design.declarations import Arm, Experiment, Scale, choose_scale
 from lmcore.experiments.design.measures import MEASURES, STAND_INS
 from lmcore.experiments.design.method import METHOD
@@ -66,10 +66,7 @@ def run(
             "different arms: the runs share their folder safely."
         )
     experiment, scale = find(experiment), choose_scale(scale)
-    seeds = plain(seeds)
-    numbers = list(range(seeds)) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
-    require_at_least("The number of seeds", len(numbers), 1)
-    require_at_least("A seed", min(numbers), 0)
+    numbers = seed_numbers(plain(seeds))
     chosen = (
         experiment.arms if arms is None else [experiment.arm(name) for name in dict.fromkeys(arms)]
     )

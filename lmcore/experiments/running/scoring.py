@@ -20,6 +20,7 @@ from lmcore.experiments.running import downstream, probe
 from lmcore.experiments.running.labelled import LabelledTask, Rows, rows_of
 from lmcore.experiments.running.pretrained import objective_of, random_model
 from lmcore.hardware import Hardware
+from lmcore.models.custom import seeded
 from lmcore.objectives.batches import Batch, BatchStream, Objective
 from lmcore.storage import read_json, write_json
 from lmcore.tasks.kinds import kind_named
@@ -209,8 +210,7 @@ class Scorer:
         return Checkpoint(model.to(self.hardware.device), self._model.tokenizer)
 
     def _probed_logits(self, training: Dataset, test: Dataset, seed: int) -> LogitsAndLabels:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
+        with seeded(seed):
             model = attach_head(Body.of(self._model), training.task, 0.0, self._transferred_layers)
         model.model.to(self.hardware.device)
         known = probe.head_features(model, training).of(LAST)

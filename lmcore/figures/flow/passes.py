@@ -13,16 +13,8 @@ from torch import Tensor, nn
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.errors import InputError
 from lmcore.figures.flow.examples import CLASSES, Example
-from lmcore.figures.flow.recording import (
-    NUMBERS,
-    Call,
-    agree,
-    body_of,
-    kind_of,
-    recording,
-    rounded,
-    summary,
-)
+from lmcore.figures.flow.recording import NUMBERS, Call, agree, body_of, kind_of, recording, summary
+from lmcore.figures.inside.attention import rounded
 from lmcore.figures.reading import distinct_labels
 from lmcore.messages import Message
 from lmcore.models.architectures import LanguageModel

@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from lmcore.figures.inside.attention import rounded
 from lmcore.models.config import ModelConfig
 
 NUMBERS = 6  # The page gets only the first few numbers of each vector, however wide it is.
@@ -173,10 +174,6 @@ def _kind_of_whole(call: Call, config: ModelConfig) -> str:
 def agree(ours: Tensor, real: Tensor) -> bool:
     """Whether they differ by no more than rounding does."""
     return ours.shape == real.shape and bool((ours - real).abs().max() <= 1e-4 * real.abs().max())
-
-
-def rounded(values: Tensor) -> Any:
-    return values.detach().double().round(decimals=4).tolist()
 
 
 def _links(first: Tensor, calls: list[Call], last: Tensor) -> list[tuple[Tensor, Tensor]]:

@@ -69,4 +69,4 @@ def embedding_sum(
 
 
 def _shown(vectors: torch.Tensor) -> list[list[float]]:
-    return rounded(vectors[:, :DIMENSIONS], 4)
+    return rounded(vectors[:, :DIMENSIONS])

@@ -109,9 +109,9 @@ def model_inputs(
     return ids, torch.ones_like(ids), segments
 
 
-def rounded(numbers: torch.Tensor, decimals: int) -> list[Any]:
+def rounded(numbers: torch.Tensor, decimals: int = 4) -> list[Any]:
     """As lists, with few enough digits to put in a page."""
-    return numbers.cpu().double().round(decimals=decimals).tolist()
+    return numbers.detach().cpu().double().round(decimals=decimals).tolist()
 
 
 def require_heads(config: ModelConfig, pairs: Collection[tuple[int, int]]) -> None:

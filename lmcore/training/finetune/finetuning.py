@@ -6,9 +6,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from lmcore.arguments import checked, is_path, model_of
+from lmcore.arguments import checked, is_path, model_of, seed_numbers
 from lmcore.checkpoints.checkpoint import Checkpoint
 from lmcore.checkpoints.hub import pinned
 from lmcore.data import overlap
@@ -18,7 +17,7 @@ from lmcore.data.splits import prepare_splits
 from lmcore.data.tables.columns import Columns
 from lmcore.errors import InputError, require_at_least, warn
 from lmcore.hardware import choose_hardware
-from lmcore.models.custom import code_settings
+from lmcore.models.custom import code_settings, seeded
 from lmcore.models.parameters import count_parameters
 from lmcore.objectives.losses import Loss
 from lmcore.storage import PathLike
@@ -117,9 +116,7 @@ def finetune(
         `out`/seed-N.
     linear_baseline: False leaves out the linear model that the report compares this one with.
     """
-    numbers = range(seed, seed + seeds) if isinstance(seeds, int) else list(dict.fromkeys(seeds))
-    require_at_least("The number of seeds", len(numbers), 1)
-    require_at_least("The seed", min(numbers), 0)
+    numbers = seed_numbers(seeds, seed)
     model, seed = model_of(model), numbers[0]
     require_at_least("The number of layers", layers or 0, 0)
     hardware = choose_hardware(device, precision)
@@ -197,8 +194,7 @@ def finetune(
 
     def run(number: int, setting: Setting, path: Path | None) -> FineTuningRun:
         plan = begun.recipe(usual, len(training), asked | setting)
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(number % 2**63)
+        with seeded(number):
             fresh = attach_head(body, own_task, plan.dropout, layers)
         task_kind.start_head(fresh.model, training)
         if source:

@@ -21,9 +21,7 @@ class Begun:
         self.out, settings = out, folder.stored_settings(out)
         self.task = Task(**settings["task"]) if settings.get("task") else None
         self.may_keep_head = self.task is None or "head" in settings
-        self.origin = folder.stored_origin(
-            out
-        )  # It keeps its model's commit, though the hub moves on.
+        self.origin = folder.stored_origin(out)  # The model's commit, though the hub moves on.
 
     def reading(self, reader: Reader, train: Data | None) -> tuple[Reader, Task | None]:
         """The reader, and the task to read by, that give the run its own examples."""

@@ -14,7 +14,7 @@ from lmcore.errors import InputError, require_choice, warn
 from lmcore.models.architectures import LanguageModel
 from lmcore.models.changes import changed_code
 from lmcore.models.config import SIZES, ModelConfig, preset
-from lmcore.models.custom import Architecture, build, copy_with
+from lmcore.models.custom import Architecture, build, copy_with, seeded
 from lmcore.models.families import TRAITS
 from lmcore.models.meta_device import without_weights
 from lmcore.objectives.batches import Objective
@@ -111,8 +111,7 @@ class FromScratch:
     def model(
         self, config: ModelConfig, recipe: Recipe, training: TokenizedCorpus, seed: int
     ) -> LanguageModel:
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed % 2**63)
+        with seeded(seed):
             model = build(self.architecture, config)
             if recipe.head_start:
                 vectors = partial(word_vectors, training) if recipe.word_vectors else None
