@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import torch
 
 import lmcore
@@ -24,6 +25,11 @@ CHINESE = (
     "早上我們坐火車去北京，車窗外面下著小雨。弟弟問：「什麼時候才到？」媽媽說還要三個小時。"
     "到了以後，我們先去吃麵，再到公園裡看人下棋。天黑的時候，大家都走不動了！"
 )
+
+
+def slow(*values):
+    """A costly case of a test whose other cases stay in the quick run."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def released(name, weights=True):

@@ -52,6 +52,7 @@ def test_a_starter_holds_no_solution_and_scores_0_and_the_solution_100(name, com
     assert scores(assignment, module) == 100
 
 
+@pytest.mark.slow
 def test_a_class_gets_a_table_and_each_fault_costs_only_its_own_marks(command, tmp_path):
     folder = tmp_path / "第一班"
     write_starter("bert", folder / "blank")
@@ -81,6 +82,7 @@ def test_a_class_gets_a_table_and_each_fault_costs_only_its_own_marks(command, t
     assert not list(folder.rglob("__pycache__"))
 
 
+@pytest.mark.slow
 def test_a_hang_costs_one_step_and_at_the_top_level_is_explained(tmp_path, capsys):
     text = reference(*ASSIGNMENTS["tokenizer"].marks)
     wait = "__import__('time').sleep(999)"

@@ -31,6 +31,7 @@ def test_the_explorers_controls_are_timed(capsys):
     assert capsys.readouterr().out.splitlines()[-1].startswith("| parameters | Layers (slider) | ")
 
 
+@pytest.mark.slow
 def test_time_to_a_loss_is_printed_for_each_recipe(text_folder, capsys):
     time_to_loss.main(["--text", str(text_folder), "--families", "gpt", "bert", "--share", "1e-3"])
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines()[4:]]

@@ -50,6 +50,7 @@ def test_a_failing_cell_fails_the_build(book):
     assert "ready" not in done.stdout
 
 
+@pytest.mark.slow
 def test_warnings_fail_the_build_and_are_all_reported(book):
     faults = "[a link](nowhere.md)\n\n```{diagram} absent\nA caption.\n```\n\n"
     (book / "index.md").write_text(f"# One page\n\n{faults}```{{solution-start}}\n```\n")

@@ -29,6 +29,7 @@ from lmcore.experiments.running.probe import mean_features
 from lmcore.experiments.running.texts import read_novels
 from lmcore.figures.papers.experiment_curves import curves_of
 from lmcore.training.optimiser import build_optimiser
+from tests.support import slow
 
 pytestmark = pytest.mark.xdist_group("real tasks")
 SMALL = replace(
@@ -63,7 +64,7 @@ def design(*arms, measures):
     return Experiment(name="x", title="x", arms=arms, measures=measures)
 
 
-@pytest.mark.parametrize("name", RELEASED)
+@pytest.mark.parametrize("name", [slow(n) if n == "gpt1-ablations" else n for n in RELEASED])
 def test_an_experiment_on_given_weights_runs_and_is_drawn(name, run, thin_models, monkeypatch):
     size = lmcore.load(thin_models / "bert").model.config.vocab_size
     monkeypatch.setattr(scoring, "BERT_VOCABULARY", size)

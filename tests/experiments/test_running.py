@@ -9,8 +9,11 @@ from lmcore.experiments import EXPERIMENTS, SCALES, Arm, Experiment
 from lmcore.experiments.design.measures import MEASURES
 from lmcore.experiments.running import downstream, pretrained
 from lmcore.experiments.running.texts import read_texts
+from tests.support import slow
 
 pytestmark = pytest.mark.xdist_group("experiments")
+REREADING = ("dynamic-masking", "more-data")
+PRETRAINING = [name for name, each in EXPERIMENTS.items() if not each.arms[0].weights]
 MINIMAL = replace(
     SCALES["quick"],
     name="minimal",
@@ -33,7 +36,7 @@ def run(tmp_path_factory, text_folder):
         options |= {"text": text_folder, "out": out, "seeds": seeds, "progress": False}
         options |= {"precision": "fp32"}  # On models this small, bf16 is the slower.
         # A text that is read twenty times must still be long enough to split.
-        rereads = experiment in ("dynamic-masking", "more-data")
+        rereads = experiment in REREADING
         scale = replace(MINIMAL, tokens=60_000, batch_tokens=4096) if rereads else MINIMAL
         return experiments.run(experiment, scale, **options)
 
@@ -47,7 +50,7 @@ def scores(results):
     }
 
 
-@pytest.mark.parametrize("name", [n for n, each in EXPERIMENTS.items() if not each.arms[0].weights])
+@pytest.mark.parametrize("name", [slow(n) if n in REREADING else n for n in PRETRAINING])
 def test_every_experiment_that_pre_trains_runs_without_real_tasks(name, run):
     results = run(name)
     offline = {measure for measure in EXPERIMENTS[name].measures if not MEASURES[measure].protocol}

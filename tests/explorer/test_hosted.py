@@ -63,6 +63,7 @@ def page_elements(url, name, address, everyone):
         return elements
 
 
+@pytest.mark.slow
 def test_twenty_visitors_at_once_each_get_their_own_text_and_heads(hosted_server):
     texts = [f"Visitor {1000 + n} took off [MASK] hat." for n in range(VISITORS)]
     heads = [[(n % 4, n // 4)] if n < 16 else [] for n in range(VISITORS)]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import pytest
 from playwright.sync_api import expect
 
 from lmcore.explorer import settings
@@ -39,6 +40,7 @@ def streamlit_run(**variables):
             process.kill()
 
 
+@pytest.mark.slow
 def test_it_is_hosted_and_has_the_settings_of_the_command():
     with streamlit_run(LMCORE_SITE="https://book.example/") as url, open_browser() as browser:
         visit = browser.visit(f"{url}/learning")

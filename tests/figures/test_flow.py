@@ -24,7 +24,7 @@ from lmcore.tasks.layouts import Layout, with_task_tokens
 from tests.figures import plain_model
 from tests.figures.support import MARKUP
 from tests.figures.test_every_figure import FAULTS
-from tests.support import ROOT
+from tests.support import ROOT, slow
 
 pytestmark = pytest.mark.xdist_group("flow")
 RECORDED = {"en": "She opened the door.", "zh": "她打開了門。"}
@@ -213,10 +213,7 @@ def check_the_screen(page, checkpoint, text, phase, head):
     press(page, "close")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=[pytest.mark.slow] * (n != "course-bert")) for n in BUNDLED_MODELS],
-)
+@pytest.mark.parametrize("name", [n if n == "course-bert" else slow(n) for n in BUNDLED_MODELS])
 def test_every_number_on_the_screen_is_pytorchs(show, site, recorded, name):
     """First as Python recorded it, and then as the browser works it out for another text."""
     checkpoint, language = lmcore.load(name), "zh" if name.endswith("-zh") else "en"

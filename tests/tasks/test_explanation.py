@@ -13,7 +13,7 @@ from transformers import pipeline
 import lmcore
 from lmcore import figures
 from lmcore.tasks.losses import balanced_loss
-from tests.support import FAMILIES
+from tests.support import FAMILIES, slow
 from tests.tasks.examples import made_up, untrained
 
 pytestmark = pytest.mark.xdist_group("explanation")
@@ -45,7 +45,7 @@ def test_an_importance_is_the_fall_in_log_odds_without_the_word(family, corpora)
     assert found.importances == pytest.approx([whole - each for each in rest], abs=1e-3)
 
 
-@pytest.mark.parametrize("kind", ["classes", "score", "multi-label"])
+@pytest.mark.parametrize("kind", ["classes", slow("score"), slow("multi-label")])
 def test_a_planted_cue_is_the_most_important_word(kind, command, tmp_path):
     data = made_up(kind, 96)  # Without "all", only the presence of "not" tells its labels apart.
     data = replace(data, items=[replace(i, text=i.text.replace("all ", "")) for i in data.items])

@@ -9,7 +9,7 @@ import transformers as hf
 import lmcore
 from lmcore.checkpoints.hub import BUNDLED_FOLDER
 from lmcore.training.runs.folder import read_run
-from tests.support import assert_agree, released, small_config
+from tests.support import assert_agree, released, slow, small_config
 from tests.training.test_resume import at_step, contents, press_ctrl_c
 
 pytestmark = pytest.mark.filterwarnings("ignore::lmcore.LmcoreWarning")
@@ -30,8 +30,8 @@ def source(text_folder, tmp_path_factory):
     ("name", "format"),
     [
         ("course-gpt", "contiguous"),
-        ("course-bert", "segment-pair"),
-        ("course-roberta", "full-sentences"),
+        slow("course-bert", "segment-pair"),
+        slow("course-roberta", "full-sentences"),
     ],
 )
 def test_a_course_model_gains_on_new_text(name, format, command, text_folder, tmp_path):

@@ -109,6 +109,7 @@ def test_a_fine_tuned_model_can_be_fine_tuned_again(corpora):
     assert torch.equal(*tables)
 
 
+@pytest.mark.slow
 def test_two_processes_fine_tune_several_seeds_as_one_does(corpora, tmp_path):
     checkpoint(corpora, "bert").save(tmp_path / "bert")
     script = (

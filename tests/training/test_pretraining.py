@@ -28,9 +28,8 @@ def quick(text_folder):
     return run
 
 
-@pytest.mark.parametrize(
-    "family", ["gpt", *(pytest.param(f, marks=pytest.mark.slow) for f in FAMILIES if f != "gpt")]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("family", FAMILIES)
 def test_the_course_recipe_learns_context_from_the_default_corpus(family):
     tokens = 100_000 if family == "gpt" else 800_000
     run = lmcore.pretrain(family, tokens=tokens, lengths=[32], batch_size=32, vocab_size=1024)
