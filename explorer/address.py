@@ -37,9 +37,10 @@ def bound(
     widget = f"{key} {version}{crc32(ascii((default, *options)).encode()):x}"
 
     def write() -> None:
-        state = st.session_state[widget]
+        state, before = st.session_state[widget], here.query
         here.edits[key] = [] if state == default else spell(state)
-        if key in visit.SHARED_KEYS:
+        # After a run that was cut short, Streamlit may report a change where there is none.
+        if key in visit.SHARED_KEYS and here.query != before:
             here.reset_widgets()
 
     return {"key": widget, "on_change": write}

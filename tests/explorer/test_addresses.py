@@ -1,7 +1,10 @@
 """An address holds identifiers, never the labels shown."""
 
 import pytest
+import streamlit as st
 
+from lmcore.explorer import visit
+from lmcore.explorer.address import bound
 from tests.explorer.support import (
     address,
     control,
@@ -102,3 +105,15 @@ def test_a_setting_stays_on_its_own_page(first, key, value):
 def test_reset_keeps_only_what_holds_on_every_page():
     app = press(open_page("masks", text="a b", padding="5", examples="zh"), "Reset this page")
     assert address(app) == {"examples": ["zh"]} and control(app, "padding").value == 3
+
+
+@pytest.mark.parametrize("key", visit.SHARED_KEYS)
+def test_a_reported_change_that_changes_nothing_keeps_the_figures_picks(key, monkeypatch):
+    """The browser files its picks under `widget_version`, so a new version would lose them."""
+    here = visit.Visit("masks", {})
+    monkeypatch.setattr(st, "session_state", {"_visit": here})
+    version, binding = here.widget_version, bound(key, "default")
+    for value, is_kept in (("default", True), ("other", False)):
+        st.session_state[binding["key"]] = value
+        binding["on_change"]()
+        assert (here.widget_version == version) == is_kept
