@@ -8,9 +8,9 @@ import os
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from tests.support import ROOT
+
 CHILDREN = multiprocessing.get_context("spawn" if sys.platform != "linux" else "forkserver")
 CHILDREN.set_forkserver_preload(["torch", "torch._dynamo"])  # The optimisers import the second.
 

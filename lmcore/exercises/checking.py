@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from lmcore.messages import Message, translate
+from lmcore.models.custom import seeded
 
 Function = Callable[..., Any]
 Names = Mapping[str, Any]
@@ -70,8 +71,7 @@ def judge(check: Callable[..., str], *arguments: Any) -> Feedback:
     """The same answer gets the same feedback, and the reader's random numbers are left alone."""
     # The reader's notebook may have another default device, or no gradients.
     on_cpu = nullcontext() if torch.empty(0).is_cpu else torch.device("cpu")  # It slows every call.
-    with torch.random.fork_rng(devices=[]), on_cpu, torch.enable_grad():
-        torch.default_generator.manual_seed(0)
+    with seeded(0), on_cpu, torch.enable_grad():
         try:
             return Feedback(True, check(*arguments))
         except Mistake as mistake:

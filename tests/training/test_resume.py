@@ -92,16 +92,16 @@ def test_kills_at_random_moments_end_in_the_same_bits(train, finished, text_fold
 
 
 @pytest.mark.parametrize("changes", [{}, {"recipe": "bert"}, {"precision": "fp16", "tokens": 2000}])
-def test_ctrl_c_saves_that_very_step(changes, train, finished, tmp_path):
+def test_ctrl_c_saves_that_very_step(changes, train, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "a", watch=at_step(5, press_ctrl_c), **changes)
     assert RunFolder(tmp_path / "a", {}).load_state()[1]["step"] == 5
     assert lmcore.fill_mask(lmcore.load(tmp_path / "a"), "the [MASK]")
     with (tmp_path / "a" / "metrics.jsonl").open("ab") as file:
         file.write(b'{"step": 6}\n{"step": 7, "cut sh')
-    for name in "ab" if changes else "a":
+    for name in "ab":
         train(tmp_path / name, **changes)
-    assert_same_run(tmp_path / "a", tmp_path / "b" if changes else finished)
+    assert_same_run(tmp_path / "a", tmp_path / "b")
 
 
 @pytest.mark.parametrize("good_writes", range(7))
